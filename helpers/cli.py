@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 import sys
 
-from . import shell
 from .errors import ConfigError
+from .formats import shell
 
 _MAX_SHOWN = 30
 
 # Each command's module and function. Only the one that is called is imported.
 _COMMANDS = {
-    "run": ("launch", "run"),
-    "resume": ("resume", "resume"),
-    "cancel": ("cancel", "cancel"),
-    "check": ("check_command", "check"),
-    "node-report": ("nodecheck", "report"),
-    "shell": ("interactive", "interactive"),
-    "sites": ("sites_command", "sites"),
+    "run": ("commands.run", "run"),
+    "resume": ("commands.resume", "resume"),
+    "cancel": ("commands.cancel", "cancel"),
+    "check": ("commands.check", "check"),
+    "node-report": ("commands.nodecheck", "report"),
+    "shell": ("commands.shell", "interactive"),
+    "sites": ("commands.sites", "sites"),
     "remote-submit": ("remote.commands", "submit"),
     "remote-wait": ("remote.commands", "wait"),
     "remote-by-hand": ("remote.commands", "by_hand"),
@@ -29,7 +29,7 @@ _COMMANDS = {
 def main(bash: str, command: str, argv: list[str]) -> int:
     try:
         if command in ("ls", "status", "logs", "why", "report"):
-            from . import query
+            from .commands import query
 
             return query.answer(command, argv)
         module, function = _COMMANDS[command]

@@ -18,6 +18,7 @@ class Where(NamedTuple):
 
 
 DEFAULT = Where("default")
+COMMAND_LINE = Where("command line")
 
 
 class ConfigError(Exception):

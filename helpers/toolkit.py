@@ -17,7 +17,7 @@ _DISPATCH = 'if [[ ${BASH_SOURCE[0]} == "$0" ]]; then _muster_stage "${0%runtime
 def frozen_runtime() -> str:
     """The libraries and the runtime as one script, which reads no other file of the toolkit."""
     parts = [f"#!/usr/bin/env bash\n# The runtime of muster {__version__}, frozen for this run.\n"]
-    for folder in ("lib", "lib/runtime"):
+    for folder in ("lib", "lib/internal", "lib/runtime"):
         for name in sorted(os.listdir(os.path.join(ROOT, folder))):
             if name.endswith(".sh"):
                 with open(os.path.join(ROOT, folder, name), encoding="utf-8") as file:

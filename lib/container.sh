@@ -6,16 +6,16 @@
 
 source "${BASH_SOURCE[0]%container.sh}log.sh"
 source "${BASH_SOURCE[0]%container.sh}cleanup.sh"
-source "${BASH_SOURCE[0]%container.sh}paths.sh"
-source "${BASH_SOURCE[0]%container.sh}process.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/paths.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/process.sh"
 source "${BASH_SOURCE[0]%container.sh}site.sh"
-source "${BASH_SOURCE[0]%container.sh}container_choice.sh"
-source "${BASH_SOURCE[0]%container.sh}container_host.sh"
-source "${BASH_SOURCE[0]%container.sh}container_env.sh"
-source "${BASH_SOURCE[0]%container.sh}container_enter.sh"
-source "${BASH_SOURCE[0]%container.sh}container_apptainer.sh"
-source "${BASH_SOURCE[0]%container.sh}container_enroot.sh"
-source "${BASH_SOURCE[0]%container.sh}container_docker.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/container_choice.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/container_host.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/container_env.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/container_enter.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/container_apptainer.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/container_enroot.sh"
+source "${BASH_SOURCE[0]%container.sh}internal/container_docker.sh"
 
 # muster::container::run --image IMAGE [OPTION...] [--] COMMAND [ARG...]
 # Runs a command in a new container, which is then removed. The image needs bash 4.4. The command gets this shell's

@@ -1,9 +1,9 @@
 # A job's environment: Python environments, variables, limits and cache folders.
 
 source "${BASH_SOURCE[0]%env.sh}log.sh"
-source "${BASH_SOURCE[0]%env.sh}paths.sh"
-source "${BASH_SOURCE[0]%env.sh}activate.sh"
-source "${BASH_SOURCE[0]%env.sh}dotenv.sh"
+source "${BASH_SOURCE[0]%env.sh}internal/paths.sh"
+source "${BASH_SOURCE[0]%env.sh}internal/activate.sh"
+source "${BASH_SOURCE[0]%env.sh}internal/dotenv.sh"
 
 # muster::env::activate NAME_OR_PATH
 # Activates a venv, a conda prefix or a named conda environment, with its activation scripts and variables. A folder

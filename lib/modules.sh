@@ -1,7 +1,7 @@
 # Software modules, with Lmod or Environment Modules.
 
 source "${BASH_SOURCE[0]%modules.sh}log.sh"
-source "${BASH_SOURCE[0]%modules.sh}foreign.sh"
+source "${BASH_SOURCE[0]%modules.sh}internal/foreign.sh"
 
 # muster::modules::init
 # Defines `module` in a shell that lacks it: from $LMOD_CMD, $MODULES_CMD or $MODULESHOME, else from the usual places.

@@ -1,7 +1,7 @@
 # NCCL, RCCL and libfabric settings for the network between nodes.
 
 source "${BASH_SOURCE[0]%nccl.sh}log.sh"
-source "${BASH_SOURCE[0]%nccl.sh}paths.sh"
+source "${BASH_SOURCE[0]%nccl.sh}internal/paths.sh"
 source "${BASH_SOURCE[0]%nccl.sh}env.sh"
 
 # muster::nccl::fabric

@@ -3,8 +3,8 @@
 
 source "${BASH_SOURCE[0]%proxychains.sh}log.sh"
 source "${BASH_SOURCE[0]%proxychains.sh}cleanup.sh"
-source "${BASH_SOURCE[0]%proxychains.sh}paths.sh"
-source "${BASH_SOURCE[0]%proxychains.sh}net.sh"
+source "${BASH_SOURCE[0]%proxychains.sh}internal/paths.sh"
+source "${BASH_SOURCE[0]%proxychains.sh}internal/net.sh"
 source "${BASH_SOURCE[0]%proxychains.sh}site.sh"
 
 # muster::proxychains::setup [--path PATH] [--mode binary|preload] [--direct CIDR]...

@@ -1,15 +1,15 @@
 # A Ray cluster on the nodes of a Slurm allocation, or on this machine.
 #
-# One keeper on each node (ray_node.sh) owns that node's Ray. Keepers take orders on stdin and answer on stdout.
+# One keeper on each node (internal/ray_node.sh) owns that node's Ray. Keepers take orders on stdin and answer on stdout.
 # shellcheck disable=SC2154 # _muster_site belongs to site.sh
 
 source "${BASH_SOURCE[0]%ray.sh}log.sh"
 source "${BASH_SOURCE[0]%ray.sh}cleanup.sh"
-source "${BASH_SOURCE[0]%ray.sh}net.sh"
-source "${BASH_SOURCE[0]%ray.sh}paths.sh"
-source "${BASH_SOURCE[0]%ray.sh}process.sh"
+source "${BASH_SOURCE[0]%ray.sh}internal/net.sh"
+source "${BASH_SOURCE[0]%ray.sh}internal/paths.sh"
+source "${BASH_SOURCE[0]%ray.sh}internal/process.sh"
 source "${BASH_SOURCE[0]%ray.sh}site.sh"
-source "${BASH_SOURCE[0]%ray.sh}ray_node.sh"
+source "${BASH_SOURCE[0]%ray.sh}internal/ray_node.sh"
 
 # muster::ray::start [OPTION...]
 # Starts a head on the allocation's first node and a worker on each other, and returns once all have joined. Outside
@@ -146,7 +146,7 @@ _muster_ray_spread() {
   # shellcheck disable=SC2016 # for the keeper's shell
   local _keeper=("$BASH" -c 'eval "$_MUSTER_RAY_CODE"; unset _MUSTER_RAY_CODE; _muster_ray_node "$0"')
   mapfile -t _functions <<<"$(
-    compgen -A function | grep -E '^(_muster_|muster::)(ray_node|tunnel|proxychains|net|log|paths|site_value|dist_port|dist_interface|.*cleanup|spawn|tag|signal|process)'
+    compgen -A function | grep -E '^(_muster_|muster::)(internal/ray_node|tunnel|proxychains|net|log|paths|site_value|dist_port|dist_interface|.*cleanup|spawn|tag|signal|process)'
   )"
   _MUSTER_RAY_CODE=$(declare -f "${_functions[@]}" && declare -p _muster_{tunnel,proxychains}_options 2>/dev/null)
   export _MUSTER_RAY_CODE

@@ -1,12 +1,12 @@
 # Programs that a script needs beside it, such as a server: started, awaited, watched and stopped.
 #
-# Each has a keeper (service_keeper.sh). The keepers' news comes through one pipe.
+# Each has a keeper (internal/service_keeper.sh). The keepers' news comes through one pipe.
 # shellcheck disable=SC2016,SC2034,SC2154 # single quotes hold text for another shell; _service_* are for the keeper
 
 source "${BASH_SOURCE[0]%service.sh}log.sh"
 source "${BASH_SOURCE[0]%service.sh}cleanup.sh"
-source "${BASH_SOURCE[0]%service.sh}paths.sh"
-source "${BASH_SOURCE[0]%service.sh}service_keeper.sh"
+source "${BASH_SOURCE[0]%service.sh}internal/paths.sh"
+source "${BASH_SOURCE[0]%service.sh}internal/service_keeper.sh"
 
 # muster::service::start NAME [OPTION...] SHELL_TEXT | -- COMMAND...
 # Starts a service with this shell's environment, less the rank variables, and does not wait for it to be ready.

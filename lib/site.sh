@@ -1,7 +1,7 @@
 # The site's profile: what is known about the machine.
 
 source "${BASH_SOURCE[0]%site.sh}log.sh"
-source "${BASH_SOURCE[0]%site.sh}profiles.sh"
+source "${BASH_SOURCE[0]%site.sh}internal/profiles.sh"
 source "${BASH_SOURCE[0]%site.sh}env.sh"
 source "${BASH_SOURCE[0]%site.sh}modules.sh"
 

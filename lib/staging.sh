@@ -2,9 +2,9 @@
 
 source "${BASH_SOURCE[0]%staging.sh}log.sh"
 source "${BASH_SOURCE[0]%staging.sh}cleanup.sh"
-source "${BASH_SOURCE[0]%staging.sh}paths.sh"
+source "${BASH_SOURCE[0]%staging.sh}internal/paths.sh"
 source "${BASH_SOURCE[0]%staging.sh}site.sh"
-source "${BASH_SOURCE[0]%staging.sh}staging_node.sh"
+source "${BASH_SOURCE[0]%staging.sh}internal/staging_node.sh"
 
 # muster::staging::unpack [OPTION...] [[NAME=]ARCHIVE...]
 # Unpacks tar archives (plain, gzip or zstd) side by side, on every node of the allocation or on this machine. They
@@ -160,7 +160,7 @@ _muster_staging_judge() {
   return 1
 }
 
-# _muster_staging_each FUNCTION [ARG...]: runs one of staging_node.sh on each node, with stderr on stdout.
+# _muster_staging_each FUNCTION [ARG...]: runs one of internal/staging_node.sh on each node, with stderr on stdout.
 _muster_staging_each() (
   ${_staging_spread:+"$_staging_spread"} "$BASH" -c "$(_muster_staging_node_code)"'; "$@"' staging "$@" 2>&1 </dev/null
 )

@@ -4,7 +4,7 @@
 source "${BASH_SOURCE[0]%tunnel.sh}log.sh"
 source "${BASH_SOURCE[0]%tunnel.sh}cleanup.sh"
 source "${BASH_SOURCE[0]%tunnel.sh}dist.sh"
-source "${BASH_SOURCE[0]%tunnel.sh}process.sh"
+source "${BASH_SOURCE[0]%tunnel.sh}internal/process.sh"
 source "${BASH_SOURCE[0]%tunnel.sh}site.sh"
 
 # muster::tunnel::start [--host HOST] [--user USER] [--port PORT] [--key FILE] [--listen ADDRESS] [-- SSH_OPTION...]

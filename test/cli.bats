@@ -70,7 +70,7 @@ setup() {
 }
 
 @test "a timed wait for a line loses none" {
-  run "$bash" -c 'source "$1/lib/process.sh"
+  run "$bash" -c 'source "$1/lib/internal/process.sh"
     for ((n = 0; n < 300; n++)); do echo " line $n"; sleep 0.001; done |
       while :; do
         if _muster_process_hear 0 0.00$((RANDOM % 3 + 1)); then echo "$_line"; elif (($? < 128)); then break; fi

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 from harness import EVERY
-from muster import shell
+from muster.formats import shell
 
 AWKWARD = ["a b", "x;y", "$HOME", "`id`", "", "'", '"', "*", "\\", "$$", "${local_rank}", "a\nb", "%j", "-n", "é😀"]
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 from harness import BASH, ROOT
-from muster import profiles
 from muster.errors import DEFAULT
+from muster.places import profiles
 
 FIVE_LINES = "command: ./show.sh\nlaunch: {nodes: 2}\nslurm:\n  account: abc\n  time: 1h\n"
 JSC = {"NCCL_SOCKET_IFNAME": "ib0", "GLOO_SOCKET_IFNAME": "ib0"}

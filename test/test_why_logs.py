@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness import BASH, ROOT
-from muster import causes, sift, verdict
+from muster.diagnosis import causes, sift, verdict
 
 REAL = {  # the cause, the rank and the node
     "labelled_exit3": (None, 1, "n2"),

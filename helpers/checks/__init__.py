@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..errors import Problems
-from ..plan import Plan
+from ..planning.plan import Plan
 from . import cluster, paths, profile
 
 Check = Callable[[Plan, Problems], None]

@@ -6,11 +6,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .. import duration, live, probe, slots, slurm
+from .. import probe
 from ..errors import Problems, suggest, warn
-from ..job import Job
-from ..mode import plural
-from ..plan import Plan
+from ..formats import duration
+from ..jobfile.job import Job
+from ..places import live
+from ..planning import slots, slurm
+from ..planning.mode import plural
+from ..planning.plan import Plan
 
 
 class Obstacle(NamedTuple):

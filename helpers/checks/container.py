@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from .. import container
+from ..blocks import container
 from ..errors import Problems, warn
-from ..plan import Plan
+from ..planning.plan import Plan
 
 
 def check(plan: Plan, problems: Problems) -> None:

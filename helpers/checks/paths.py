@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from .. import environment, live
 from ..errors import Problems, Where, suggest, warn
-from ..plan import Plan, is_inside
+from ..places import live
+from ..planning import environment
+from ..planning.plan import Plan, is_inside
 from . import program
 
 if TYPE_CHECKING:
-    from ..staging import Archive
+    from ..blocks.staging import Archive
 
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ")
 _LOCAL_DISKS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay")
@@ -29,7 +30,7 @@ def check(plan: Plan, problems: Problems) -> None:
         return os.path.exists(path)
 
     for name in job.names("services"):
-        from ..service_plan import in_own_container
+        from ..blocks.service_plan import in_own_container
         from . import container
 
         key = f"services.{name}"
@@ -83,7 +84,7 @@ def _archives(plan: Plan) -> list[Archive]:
     """Those that should be there now. The run that this one follows may make others."""
     if not environment.may_stage(plan.job):
         return []
-    from .. import staging
+    from ..blocks import staging
 
     parent = plan.start.parent
     return [archive for archive in staging.archives(plan) if not (parent and is_inside(archive.path, parent))]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from .. import duration, limits, slots
 from ..errors import Problems, suggest, warn
-from ..mode import plural
-from ..plan import Plan
+from ..formats import duration
+from ..places import limits
+from ..planning import slots
+from ..planning.mode import plural
+from ..planning.plan import Plan
 
 
 def check(plan: Plan, problems: Problems) -> None:

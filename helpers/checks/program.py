@@ -6,10 +6,11 @@ import os
 import re
 from itertools import takewhile
 
-from .. import command, shell
 from ..errors import ConfigError
-from ..job import Job
-from ..plan import Plan, Run
+from ..formats import shell
+from ..jobfile.job import Job
+from ..planning import command
+from ..planning.plan import Plan, Run
 
 _WORD = r"""(?:[^\s'"\\`*?<>~{}()]|\$\{\w+\}|"[^"\\`()]*"|'[^'$]*')+(?=\s|$)"""
 

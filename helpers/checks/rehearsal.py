@@ -6,11 +6,13 @@ import os
 import re
 import tempfile
 
-from .. import probe, revision, rundir, shell, toolkit
-from ..environment import FROM_SLURM
+from .. import probe, toolkit
 from ..errors import WARNINGS, Problems, warn
-from ..plan import Plan, Run, run_in
-from ..tree import child
+from ..formats import shell
+from ..formats.tree import child
+from ..planning import revision, rundir
+from ..planning.environment import FROM_SLURM
+from ..planning.plan import Plan, Run, run_in
 from . import program, tunnel
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 
-from .. import environment, live, probe, slurm
+from .. import probe
 from ..errors import Problems, suggest, warn
-from ..job import Job
-from ..plan import Plan
+from ..jobfile.job import Job
+from ..places import live
+from ..planning import environment, slurm
+from ..planning.plan import Plan
 from . import cluster
 
 # What sbatch's complaints are about.

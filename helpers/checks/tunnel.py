@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from .. import internet
+from ..blocks import internet
 from ..errors import Problems, warn
-from ..job import Job
+from ..jobfile.job import Job
 
 
 def judge(job: Job, key: str, message: str, problems: Problems) -> None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .. import shell
+from ..formats import shell
 from ..remote.api import Handle, Refused, Sighting, Silent, call
 from .pod import LABEL, Object
 

@@ -6,8 +6,9 @@ import base64
 import gzip
 import os
 
-from .. import slots, toolkit
-from ..job import Job
+from .. import toolkit
+from ..jobfile.job import Job
+from ..planning import slots
 from ..remote.api import Bundle
 from . import pod
 from .pod import Object, given

@@ -9,16 +9,17 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from .. import probe as programs
-from .. import shell, slots
 from ..errors import ConfigError, Problems, Where, warn
-from ..job import Job
+from ..formats import shell
+from ..formats.tree import Map
+from ..jobfile.job import Job
+from ..planning import slots
 from ..remote import api
 from ..remote.api import Bundle
-from ..tree import Map
 from . import cluster, manifests, objects, pod
 
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..planning.plan import Plan
 
 _MAX_CONFIG_MAP = 1 << 20
 _MAX_CHART = 350 << 10  # Helm keeps the files twice, encoded, in one Secret

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .. import instances, slots
-from ..job import Job
+from ..formats.tree import Map, Node, Scalar, Seq, is_null
+from ..jobfile.job import Job
+from ..places import instances
+from ..planning import slots
 from ..remote.api import Bundle, plain
-from ..tree import Map, Node, Scalar, Seq, is_null
 
 Object = dict[str, Any]
 

@@ -8,14 +8,14 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
-from ..tree import Node
-from ..writer import to_json
+from ..formats.tree import Node
+from ..formats.writer import to_json
 
 if TYPE_CHECKING:
     from ..errors import Problems
-    from ..job import Job
-    from ..plan import Plan
-    from ..shell import Value
+    from ..formats.shell import Value
+    from ..jobfile.job import Job
+    from ..planning.plan import Plan
 
 
 class Refused(Exception):
@@ -114,7 +114,7 @@ def handle_of(run_dir: str, plan_dir: str, plan: Mapping[str, Any]) -> Handle:
 
 
 def image(plan: Plan) -> str:
-    from .. import container
+    from ..blocks import container
 
     return container.image(plan.job, plan.options.here).removeprefix("docker://")
 

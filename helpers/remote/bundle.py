@@ -9,10 +9,13 @@ import secrets
 import shutil
 from typing import Any
 
-from .. import checkout, record, rundir, runs, shell, succession
+from ..blocks import checkout
 from ..errors import ConfigError, warn
-from ..plan import Plan, Run, is_inside, run_in
-from ..writer import to_yaml
+from ..formats import shell
+from ..formats.writer import to_yaml
+from ..planning import rundir, succession
+from ..planning.plan import Plan, Run, is_inside, run_in
+from ..reading import record, runs
 from . import api
 
 NODE_DIR = "/MUSTER-RUN-DIR"  # lib/runtime/remote.sh puts in each node's own

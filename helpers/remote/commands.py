@@ -9,8 +9,10 @@ import shutil
 import sys
 import time
 
-from .. import logs, record, runs, shell, state
-from ..reader import display
+from ..commands import logs
+from ..formats import shell
+from ..formats.reader import display
+from ..reading import record, runs, state
 from ..sweep import index
 from . import api, mirror, standing
 from .api import Backend, Handle

@@ -14,8 +14,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from .. import record
-from ..record import Event
+from ..reading import record
+from ..reading.record import Event
 from ..report.metrics import FILES
 from .api import Backend, Handle, Lines, Sighting
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from ..errors import Problems, warn
-from ..plan import Plan
-from ..tree import Map, Node, Scalar, Seq, child
+from ..formats.tree import Map, Node, Scalar, Seq, child
+from ..planning.plan import Plan
 from . import api
 
 # The keys that no such backend can honour, and what to do in their place.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from ..state import Files, Status
+from ..reading.state import Files, Status
 from . import api, mirror
 
 _AT_ONCE = 8

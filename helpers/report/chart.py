@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from html import escape
 
-from .. import query
+from ..commands import query
 from ..sweep.standing import FAILED
 from . import scales
 from .results import Results, Row, for_people

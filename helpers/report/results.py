@@ -6,9 +6,8 @@ import os
 import re
 from typing import NamedTuple
 
-from .. import record, runs, state
-from ..errors import ConfigError, shown, suggest
-from ..overrides import COMMAND_LINE
+from ..errors import COMMAND_LINE, ConfigError, shown, suggest
+from ..reading import record, runs, state
 from ..sweep import standing
 from ..sweep.index import Point, short
 from . import metrics

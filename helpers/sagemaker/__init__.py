@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .. import duration, shell
-from ..job import Job
-from ..plan import Plan
+from ..formats import duration, shell
+from ..jobfile.job import Job
+from ..planning.plan import Plan
 from ..remote.api import Bundle
 from . import aws, checks, request, service
 from .checks import check

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import probe
-from ..job import Job
+from ..jobfile.job import Job
 from ..remote.api import Silent, call
 
 _FIXES = {

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .. import duration
 from ..errors import ConfigError, Problems, Where, shown, warn
-from ..job import Job
-from ..plan import Plan
-from ..reader import display
+from ..formats import duration
+from ..formats.reader import display
+from ..formats.tree import Scalar, find
+from ..jobfile.job import Job
+from ..planning.plan import Plan
 from ..remote.api import image
-from ..tree import Scalar, find
 from . import limits, request
 
 _LONGEST_GRACE = 100  # of SageMaker's 120 seconds, the rest are for ending the ranks

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..errors import Problems, shown
-from ..job import Job
-from ..tree import find
+from ..formats.tree import find
+from ..jobfile.job import Job
 
 DAY = 86400
 _TAG = r"[\w\s.:/=+@-]*", "letters, digits, spaces and _ . : / = + - @"

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import duration
-from ..job import Job
-from ..plan import Plan
+from ..formats import duration
+from ..formats.tree import Map, is_null
+from ..jobfile.job import Job
+from ..planning.plan import Plan
 from ..remote.api import image, patched, plain
-from ..tree import Map, is_null
 from .limits import DAY
 
 CHANNEL = "muster"  # carries the runtime, the settings and the code: an argument may have only 256 characters

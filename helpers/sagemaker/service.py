@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from .. import shell
+from ..formats import shell
 from ..remote.api import Handle, Lines, Refused, Sighting, Silent
 from . import aws
 

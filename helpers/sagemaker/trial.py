@@ -6,9 +6,9 @@ import json
 import tempfile
 
 from ..errors import ConfigError, Problems, warn
-from ..plan import Plan
+from ..formats.tree import Scalar
+from ..planning.plan import Plan
 from ..remote.api import Silent
-from ..tree import Scalar
 from . import aws, checks
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .. import limits, live, shell, slurm
 from ..errors import ConfigError, warn
-from ..plan import Plan
-from ..slurm import Option
+from ..formats import shell
+from ..places import limits, live
+from ..planning import slurm
+from ..planning.plan import Plan
+from ..planning.slurm import Option
 from .planning import Sweep
 
 _ASSUMED_SIZE = 1000  # what Slurm allows by default

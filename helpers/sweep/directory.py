@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import os
 
-from .. import revision, rundir, shell, succession, toolkit
-from ..mode import plural
-from ..plan import Plan, Run, run_in
-from ..tree import Scalar
-from ..writer import to_yaml
+from .. import toolkit
+from ..formats import shell
+from ..formats.tree import Scalar
+from ..formats.writer import to_yaml
+from ..planning import revision, rundir, succession
+from ..planning.mode import plural
+from ..planning.plan import Plan, Run, run_in
 from . import arrays, planning
 from .index import folder_name, label
 from .planning import Sweep

@@ -8,10 +8,11 @@ import sys
 import time
 from collections.abc import Iterator
 
-from .. import logs, query, record, shell
-from ..errors import ConfigError
-from ..overrides import COMMAND_LINE
-from ..state import Files
+from ..commands import logs, query
+from ..errors import COMMAND_LINE, ConfigError
+from ..formats import shell
+from ..reading import record
+from ..reading.state import Files
 from . import index, standing
 from .index import Point
 from .standing import Standing

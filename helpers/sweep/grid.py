@@ -7,14 +7,17 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .. import keys, overrides, profiles, validate
-from ..errors import ConfigError
-from ..job import Job
-from ..overrides import COMMAND_LINE, Override
-from ..reader import Reader
-from ..sweep_key import MAX_POINTS, OWN
-from ..table import to_line
-from ..tree import Map, Node, Scalar, Seq, find, is_null, put_in
+from .. import keys
+from ..errors import COMMAND_LINE, ConfigError
+from ..formats.reader import Reader
+from ..formats.table import to_line
+from ..formats.tree import Map, Node, Scalar, Seq, find, is_null, put_in
+from ..jobfile import overrides
+from ..jobfile.job import Job
+from ..jobfile.overrides import Override
+from ..keys import validate
+from ..keys.sweep import MAX_POINTS, OWN
+from ..places import profiles
 
 # What all points have in common.
 _SHARED = "name extends site per_site output_root launch.mode launch.backend slurm.clusters code sweep then".split()
@@ -41,7 +44,7 @@ def workload_axes(job: Job) -> Mapping[str, list[Scalar]]:
     """The keys of a workload block that hold lists, by their dotted names. They join the grid."""
     if not job.node("dynamo_mocker"):
         return {}
-    from .. import dynamo
+    from ..blocks import dynamo
 
     return dynamo.axes(job)
 

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .. import record
 from ..errors import ConfigError, Where
+from ..reading import record
 
 _LONGEST_LABEL = 200
 _LONGEST_KEY = 24

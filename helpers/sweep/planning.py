@@ -14,14 +14,14 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .. import machine, plan, rundir, slots, slurm
-from ..errors import ConfigError, Problems
-from ..job import Job
-from ..options import Options
-from ..overrides import COMMAND_LINE
-from ..plan import Plan, Start
-from ..tree import Node, Scalar, is_null
-from ..writer import to_yaml
+from ..errors import COMMAND_LINE, ConfigError, Problems
+from ..formats.tree import Node, Scalar, is_null
+from ..formats.writer import to_yaml
+from ..jobfile.job import Job
+from ..jobfile.options import Options
+from ..places import machine
+from ..planning import plan, rundir, slots, slurm
+from ..planning.plan import Plan, Start
 from . import grid
 from .grid import Choice, Setting
 
@@ -88,7 +88,7 @@ def draft(job: Job, options: Options, problems: Problems, start: Start) -> Plan:
         )
         problems.add(job.where("sweep.parallel"), f"{said}; remove it")
     if job.names("code") and len(variants) > 1:
-        from .. import code
+        from ..blocks import code
 
         if len({code.source(one.first) for one in variants}) > 1:
             said = "all points share one copy of the code, and their work directories are in different repositories"

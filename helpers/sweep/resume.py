@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import time
 
-from .. import launch, record, shell
-from ..errors import ConfigError
-from ..options import Options
-from ..overrides import COMMAND_LINE, Override
-from ..plan import Start, plan
-from ..reader import display
-from ..revision import Code
-from ..state import STARTING, Status
+from ..commands.run import prepare
+from ..errors import COMMAND_LINE, ConfigError
+from ..formats import shell
+from ..formats.reader import display
+from ..jobfile.options import Options
+from ..jobfile.overrides import Override
+from ..planning.plan import Start, plan
+from ..planning.revision import Code
+from ..reading import record
+from ..reading.state import STARTING, Status
 from . import grid, index, standing
 from .planning import SAME_POINTS
 
@@ -40,7 +42,7 @@ def resume(sweep_dir: str, chosen: Options, code: Code | None) -> dict[str, shel
         point.values for point, _ in points
     ]:
         raise ConfigError(COMMAND_LINE, SAME_POINTS)
-    return launch.prepare(planned, made_at)
+    return prepare(planned, made_at)
 
 
 def check_point(sweep_dir: str, chosen: Options) -> None:

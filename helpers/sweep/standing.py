@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .. import state
-from ..record import SlurmJob
-from ..state import Files, Status
+from ..reading import state
+from ..reading.record import SlurmJob
+from ..reading.state import Files, Status
 from . import index
 from .index import Point
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import textwrap
 
-from .. import causes, postmortem, query, record, shell, status, why
-from ..errors import ConfigError
-from ..mode import plural
-from ..overrides import COMMAND_LINE
-from ..table import table
+from ..commands import query, status, why
+from ..diagnosis import causes, postmortem
+from ..errors import COMMAND_LINE, ConfigError
+from ..formats import shell
+from ..formats.table import table
+from ..planning.mode import plural
+from ..reading import record
 from . import standing
 from .index import Point, short
 

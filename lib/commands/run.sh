@@ -23,7 +23,7 @@
 # command line or the job file; 1 for other failures, such as a sweep with a failed point.
 
 # shellcheck disable=SC2154 # the planner's reply sets _plan_*; the backend sets _run_*
-source "${BASH_SOURCE[0]%run.sh}../json.sh"
+source "${BASH_SOURCE[0]%run.sh}../internal/json.sh"
 source "${BASH_SOURCE[0]%run.sh}../cli/verdict.sh"
 
 _muster_command_run() {

@@ -1,7 +1,7 @@
 # events.jsonl: one object a line, appended by the running slot's supervisor alone.
 # shellcheck disable=SC2034,SC2154 # _run_* belong to the caller, _job_* to job.env
 
-source "${BASH_SOURCE[0]%events.sh}../json.sh"
+source "${BASH_SOURCE[0]%events.sh}../internal/json.sh"
 
 # _muster_event NAME [KEY=TEXT|KEY:=JSON...]
 _muster_event() {

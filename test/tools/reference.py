@@ -37,18 +37,18 @@ def job_keys() -> Iterator[str]:
 
 
 def service_keys() -> Iterator[str]:
-    keys = helper("service_keys").KEYS
+    keys = helper("keys.services").KEYS
     yield from key_table({path.removeprefix("services.*."): keys[path] for path in keys if path != "services.*"})
 
 
 def dynamo_keys() -> Iterator[str]:
-    keys = {path.removeprefix("dynamo_mocker."): key for path, key in helper("dynamo_keys").KEYS.items()}
+    keys = {path.removeprefix("dynamo_mocker."): key for path, key in helper("keys.dynamo").KEYS.items()}
     repeats = r"worker\.decode_worker\.|genai_perf\.|.*\*"
     yield from key_table({path: key for path, key in keys.items() if not re.match(repeats, path)})
 
 
 def profile_keys() -> Iterator[str]:
-    keys = helper("profile_keys")
+    keys = helper("keys.profile")
     yield from key_table({path: key for path, key in keys.PROFILE_KEYS.items() if not path.startswith("qos.")})
     yield ""
     yield "`qos.*` takes the same keys as `partitions.*`. A profile may also give defaults for these keys of a job file:"

@@ -1,0 +1,1 @@
+"""What each optional block of a job file adds to a plan."""

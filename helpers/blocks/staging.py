@@ -1,0 +1,85 @@
+"""The archives that a job brings to its nodes."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from ..errors import ConfigError, Problems, Where, suggest
+from ..formats import expand, shell
+from ..formats.tree import Map, Scalar, Seq
+from ..planning import environment
+from ..planning.plan import Plan, Run
+
+# The keys that may name an archive in place of a folder, with its kind for lib/staging.sh.
+_KINDS = {"activate": "env", "nccl.plugin": "plugin", "staging.compile_cache": "cache"}
+
+
+class Archive(NamedTuple):
+    name: str  # what follows MUSTER_STAGED_
+    kind: str
+    path: str
+    key: str
+    where: Where
+
+
+def archives(plan: Plan, run_dir: str = "") -> list[Archive]:
+    """All but the code."""
+    job, found = plan.job, []
+
+    def locate(node: Scalar, key: str) -> str:
+        own = {"MUSTER_RUN_DIR": run_dir or plan.output_root + "/run"} if key == "staging.compile_cache" else {}
+        own.update({"MUSTER_PARENT_RUN_DIR": plan.start.parent} if plan.start.parent else {})
+        return job.located(node.text, key, node.where, plan.options.here, **own, **environment.places(node.text))
+
+    for key, kind in _KINDS.items():
+        if isinstance(node := job.node(key), Scalar) and environment.is_archive(path := locate(node, key)):
+            found.append(Archive(environment.PACKED[key], kind, path, key, node.where))
+    listed = job.node("staging.archives")
+    for item in listed.items if isinstance(listed, Seq) else ():
+        name, node = next(iter(item.items.items())) if isinstance(item, Map) else ("", item)
+        assert isinstance(node, Scalar)
+        path = locate(node, "staging.archives")
+        name = name or os.path.basename(path).removeprefix(".").partition(".")[0]
+        found.append(Archive(re.sub("[^A-Za-z0-9]", "_", name).upper(), "data", path, "staging.archives", node.where))
+    return found
+
+
+def check(plan: Plan, problems: Problems) -> None:
+    job = plan.job
+    if job.names("code"):
+        from . import code
+
+        code.check(plan, problems)
+    taken = {"CODE": "the code"} if job.flag("code.snapshot") or job.node("code.git") else {}
+    for archive in archives(plan):
+        if archive.name in taken:
+            problem = f"{archive.path} and {taken[archive.name]} would both be $MUSTER_STAGED_{archive.name}"
+            raise ConfigError(archive.where, f"{archive.key}: {problem}; give it a name, as in {{other: PATH}}")
+        taken[archive.name] = archive.path
+    known = [f"MUSTER_STAGED_{name}" for name in taken]
+    users = {key: node for key in ("workdir", "activate", "nccl.plugin") if isinstance(node := job.node(key), Scalar)}
+    users.update({f"env.{name}": node for name, node in job.mapping("env").items()})
+    for key, node in users.items():
+        for name in expand.missing(expand.parse(node.text, key, node.where), known):
+            if name.startswith("MUSTER_STAGED_"):
+                fix = suggest(name, known, "add it to staging.archives")
+                problems.add(node.where, f"{key}: no archive is ${name}; {fix}")
+    _folder(plan)
+
+
+def _folder(plan: Plan) -> str:
+    job, key = plan.job, "staging.dir"
+    return job.located(job.text(key), key, job.where(key), plan.options.here) if job.node(key) else ""
+
+
+def variables(plan: Plan, run: Run) -> dict[str, shell.Value]:
+    """For lib/runtime/staged.sh."""
+    words = [word for archive in archives(plan, run.directory) for word in archive[:3]]
+    found: dict[str, shell.Value] = {}
+    if run.code.archive:
+        from . import code
+
+        words, found = ["CODE", "code", run.code.archive, *words], code.variables(plan, run)
+    return {**found, "staged": words, "staging_dir": _folder(plan)} if words else {}

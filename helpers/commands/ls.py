@@ -1,0 +1,57 @@
+"""`muster ls`: a table of runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from ..reading import record, runs, state
+from ..reading.runs import Entry
+from ..reading.state import Status
+from . import query, status
+
+_RECENT = 20
+_HEADINGS = ("RUN", "STATE", "JOB", "SLOT", "ATTEMPT", "TIME USED", "NOTE")
+_LONGEST_NOTE = 60
+
+
+def main(argv: list[str]) -> None:
+    asked = query.parse(argv, ("--all", "--json"))
+    entries = runs.known()
+    if asked.word:
+        entries = [entry for entry in entries if entry.name == asked.word] or [runs.entry_of(runs.find(asked.word))]
+    plain = [entry.directory for entry in entries if not runs.is_sweep(entry.directory)]
+    statuses = dict(zip(plain, state.of_all(plain)))
+    listed = [(entry, statuses.get(entry.directory) or state.of(entry.directory)) for entry in entries]
+    if "--json" in asked.flags:
+        query.print_json({"runs": [status.as_json(one, entry.name) for entry, one in listed]})
+        return
+    if not listed:
+        print("muster: no runs yet; start one with muster run --config FILE", file=sys.stderr)
+        return
+    rows = [_row(*run) for at, run in enumerate(listed) if at < _RECENT or "--all" in asked.flags or run[1].active]
+    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows)]
+    for row in (_HEADINGS, *rows):
+        print(query.printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+    if len(rows) < len(listed):
+        print(f"and {len(listed) - len(rows)} older; muster ls --all shows them")
+
+
+def _row(entry: Entry, one: Status) -> tuple[str, ...]:
+    files = one.files
+    jobs = [job.id for job in (one.live_jobs[:1] or files.jobs[-1:])]
+    job = files.last.get("job_id") if one.state == "running" and files.last.get("own_job") else None
+    if files.over and len(files.jobs) > 1:  # the last ones may never have started
+        job = next((event["job_id"] for event in record.newest_events(files.run_dir) if event.get("own_job")), None)
+    note = query.cut(one.reason, _LONGEST_NOTE)
+    if one.expected_start:
+        note = f"{note}{', ' if note else ''}starts about {status.clock(one.expected_start)}"
+    return (
+        os.path.basename(entry.directory),
+        one.state,
+        str(job or "".join(jobs) or "-"),
+        status.slot(one, "/") if files.slot else "-",
+        str(files.attempt or "-"),
+        status.used(one, "/") or "-",
+        note,
+    )

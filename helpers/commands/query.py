@@ -1,0 +1,97 @@
+"""What the commands that look at runs share: their command line, and their way of printing."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
+from importlib import import_module
+from typing import NamedTuple
+
+from ..errors import COMMAND_LINE, ConfigError, shown, suggest
+from ..reading import runs
+
+_SHORT = {"-f": "--follow", "-a": "--all", "-n": "--tail"}
+
+
+class Query(NamedTuple):
+    word: str | None
+    flags: frozenset[str]
+    values: dict[str, str]
+
+    def number(self, option: str, least: int) -> int | None:
+        text = self.values.get(option)
+        if text is not None and not (text.isdecimal() and len(text) < 10 and int(text) >= least):
+            raise ConfigError(COMMAND_LINE, f"{option} takes a whole number from {least}, not {shown(text)}")
+        return None if text is None else int(text)
+
+    def run_dir(self) -> str:
+        """That of the run, or with --point, of that point of a sweep."""
+        return runs.find(self.word, self.number("--point", 1))
+
+
+def answer(command: str, argv: list[str]) -> int:
+    """Runs one of the commands. They print to descriptor 3, which the bash side joins to the user's stdout."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    with open(3, "w", encoding="utf-8", errors="replace") as output, redirect_stdout(output):
+        import_module(f"muster.commands.{command}").main(argv)
+    return 0
+
+
+def parse(argv: list[str], flags: tuple[str, ...], valued: tuple[str, ...] = ()) -> Query:
+    found, given, values = None, set(), {}
+    words = (f"-n={word[2:]}" if word.startswith("-n") and word[2:].isdecimal() else word for word in argv)
+    for word in words:
+        name, equals, value = word.partition("=")
+        name = _SHORT.get(name, name)
+        if name in valued:
+            value = value if equals else next(words, "")
+            if name in values or not value:
+                raise ConfigError(COMMAND_LINE, f"{name} takes one value, once; see --help")
+            values[name] = value
+        elif name in flags and not equals:
+            given.add(name)
+        elif word.startswith("-"):
+            raise ConfigError(
+                COMMAND_LINE, f"there is no option {shown(word)}; {suggest(name, flags + valued, 'see --help')}"
+            )
+        elif found is not None or not word:
+            raise ConfigError(COMMAND_LINE, f"name one run, or none for the newest; {shown(word)} is not expected")
+        else:
+            found = word
+    return Query(found, frozenset(given), values)
+
+
+def print_json(value: Mapping[str, object]) -> None:
+    print(json.dumps(value))
+
+
+def print_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
+    """A title, and under it each row that has a text."""
+    print(printable(title))
+    for name, text in rows:
+        for at, line in enumerate(text.split("\n") if text else ()):
+            print(f"  {'' if at else name:<11}{printable(line)}")
+
+
+def printable(text: str) -> str:
+    """A log may hold anything, and must not drive the terminal."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+
+
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def near(path: str) -> str:
+    """The path as the user would type it from here."""
+    return path.removeprefix(here().rstrip("/") + "/")
+
+
+def here() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return "/"

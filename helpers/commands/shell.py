@@ -1,0 +1,69 @@
+"""`muster shell`: plans an interactive job, or finds the running one to join."""
+
+from __future__ import annotations
+
+from .. import probe
+from ..errors import COMMAND_LINE, ConfigError
+from ..formats import shell
+from ..jobfile import options
+from ..jobfile.overrides import Override
+from ..planning import environment, slurm
+from ..planning.plan import plan
+from ..reading import runs, state
+from . import query
+from .run import prepare
+
+_SBATCH_ONLY = (
+    "batch export export-file get-user-env ignore-pbs kill-on-invalid-dep no-requeue propagate requeue".split()
+)
+
+
+def interactive(argv: list[str], bash: str) -> dict[str, shell.Value]:
+    if not any(word.partition("=")[0] == "--config" for word in argv):
+        return _attach(argv)
+    chosen = options.parse(argv, ("--submit", "--local", "--no-check"), bash)
+    changes = [*chosen.overrides, Override("resume", "null"), Override("then", "null")]
+    planned = plan(chosen._replace(overrides=changes, flags=chosen.flags | {"--shell"}))
+    words = [option.word for option in slurm.options(planned.job) if option.name not in _SBATCH_ONLY]
+    return {**prepare(planned), "salloc": words}
+
+
+def _attach(argv: list[str]) -> dict[str, shell.Value]:
+    asked = query.parse(argv, (), ("--node",))
+    if asked.word is None:
+        raise ConfigError(COMMAND_LINE, "name a job file with --config FILE, or a running job: muster shell RUN")
+    try:
+        run_dir = runs.find(asked.word)
+    except ConfigError:
+        if not asked.word.isdecimal():
+            raise
+        run_dir, job = "", [f"--jobid={asked.word}"]  # any job of the user's will do
+    else:
+        job = _job_of(run_dir)
+    if node := asked.values.get("--node"):
+        if not job:
+            raise ConfigError(COMMAND_LINE, "this run has no node but this machine; leave out --node")
+        job.append(f"--nodelist={node}")
+    elif job:
+        job.append("--relative=0")
+    return {"attach": True, "run_dir": run_dir, "job": job, "unset": environment.dropped_on_submission(None)}
+
+
+def _job_of(run_dir: str) -> list[str]:
+    """srun's options for the run's job; none if it runs on this machine."""
+    if runs.is_sweep(run_dir):
+        raise ConfigError(COMMAND_LINE, f"{query.near(run_dir)} is a sweep; name one of the folders in its points/")
+    status = state.of(run_dir)
+    if status.state != "running":
+        raise ConfigError(
+            COMMAND_LINE, f"{query.near(run_dir)} is {status.state}, not running; `muster status` says more"
+        )
+    started = status.files.last
+    if not started.get("job_id"):
+        if status.pid is None:
+            raise ConfigError(COMMAND_LINE, f"the run is on {started.get('host')}; log in there first")
+        return []
+    job = str(started["job_id"])
+    if "_" in job:  # srun takes an array's element only by the number that it has of its own
+        job = (probe.output("squeue", "--noheader", f"--jobs={job}", "--format=%A") or job).strip()
+    return [f"--jobid={job}"]

@@ -1,0 +1,110 @@
+"""`muster status`: one run in detail."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ..formats import duration, shell
+from ..reading import record, runs, state
+from ..reading.state import Status
+from . import query
+
+_WAITS = {
+    "Priority": "other jobs are ahead of it",
+    "Resources": "it is next, once enough nodes are free",
+    "Dependency": "it waits for another job",
+    "DependencyNeverSatisfied": "it will never start: the job it waits for ended in another way",
+    "BeginTime": "its earliest start has not come",
+    "JobHeldUser": "you hold it; scontrol release frees it",
+    "JobHeldAdmin": "an administrator holds it",
+    "JobArrayTaskLimit": "it waits for the slot before it",
+    "PartitionTimeLimit": "it will never start: slurm.time is above the partition's limit",
+    "PartitionNodeLimit": "it asks for more nodes than the partition allows or has up",
+    "ReqNodeNotAvail": "nodes that it needs are down or reserved",
+}
+
+
+def main(argv: list[str]) -> None:
+    asked = query.parse(argv, ("--json",), ("--point",))
+    if runs.is_sweep(run_dir := asked.run_dir()):
+        from ..sweep import views
+
+        views.show_status(run_dir, "--json" in asked.flags)
+        return
+    status = state.of(run_dir)
+    files = status.files
+    name = files.plan.get("name") or record.settings(files.run_dir).get("name", "")
+    if "--json" in asked.flags:
+        query.print_json(as_json(status, name))
+        return
+    run = shell.quote(query.near(files.run_dir))
+    meaning = _WAITS.get(status.reason.partition(",")[0]) if status.live_jobs else None
+    code = f", exit code {status.exit_code}" if status.exit_code else ""
+    thens = [
+        f"{os.path.basename(one['run_dir'])}, on {' or '.join(one['when'])}" for one in files.plan.get("then") or ()
+    ]
+    nodes = files.plan.get("remote", {}).get("nodes") or files.last.get("nodelist") or files.last.get("host") or ""
+    query.print_rows(
+        f"{name}: {status.state}{code}",
+        [
+            ("reason", f"{status.reason} ({meaning})" if meaning else status.reason),
+            ("starts", f"about {clock(status.expected_start)}, Slurm expects" if status.expected_start else ""),
+            ("slot", slot(status, " of ") if files.slot else ""),
+            ("attempt", str(files.attempt or "")),
+            ("time used", used(status, " of ")),
+            ("nodes", str(nodes) if files.in_slot else ""),
+            ("jobs", ", ".join(job.id for job in files.jobs)),
+            ("then", "\n".join(thens)),
+            ("run dir", query.near(files.run_dir)),
+            ("next", _advice(status).replace("RUN", run)),
+        ],
+    )
+
+
+def as_json(status: Status, name: str) -> dict[str, object]:
+    files = status.files
+    return {
+        "run_dir": files.run_dir,
+        "name": name,
+        "backend": files.plan.get("backend"),
+        "state": status.state,
+        "certain": status.certain,
+        "reason": status.reason or None,
+        "expected_start": status.expected_start,
+        "exit_code": status.exit_code,
+        "job_ids": [job.id for job in files.jobs],
+        "cluster": (files.jobs[-1].cluster or None) if files.jobs else None,
+        "slot": files.slot,
+        "slots": _slots(status),
+        "attempt": files.attempt,
+        "used": status.used,
+        "budget": files.plan.get("budget"),
+    }
+
+
+def slot(status: Status, of: str) -> str:
+    slots = _slots(status)
+    return f"{status.files.slot}{of}{slots}" if slots > 1 else str(status.files.slot)
+
+
+def used(status: Status, of: str) -> str:
+    seconds, budget = status.used, status.files.plan.get("budget")
+    if not budget and not status.files.slot:
+        return ""
+    spent = duration.for_people(seconds - seconds % 60 if seconds >= 3600 else seconds) if seconds else "0s"
+    return f"{spent}{of}{duration.for_people(budget)}" if budget else spent
+
+
+def clock(when: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
+
+
+def _slots(status: Status) -> int:
+    return max(status.files.plan.get("slots") or 1, status.files.slot)
+
+
+def _advice(status: Status) -> str:
+    if status.active:
+        return "muster logs --follow RUN"
+    return {"failed": "muster why RUN", "lost": "muster why RUN", "exhausted": "muster why RUN"}.get(status.state, "")

@@ -1,0 +1,176 @@
+"""The verdict on one attempt of a run: its log, weighed against what the supervisor and the scheduler saw."""
+
+from __future__ import annotations
+
+import os
+import signal
+from typing import NamedTuple
+
+from ..reading import record
+from ..reading.record import Event
+from ..reading.state import Status
+from . import verdict
+from .causes import Cause
+from .deaths import Death
+from .verdict import Verdict
+
+# The supervisor sees these itself, so no line has to match.
+_STALL = Cause(
+    "stall",
+    title="the program fell silent",
+    retry="once",
+    fix="The log has each rank's Python stack. If the silence was normal, raise resume.stall.",
+)
+_BUDGET = Cause(
+    "budget",
+    title="the budget ran out before the program finished",
+    retry="no",
+    fix="Give it more time: muster resume RUN resume.budget=TIME. If the work was done, have the program touch $MUSTER_DONE_FILE.",
+)
+_SETUP = Cause("setup", retry="no", fix="The program never started. Mend what the lines above name.")
+_QUIET = {"planned": "it has not been started", "running": "nothing has failed", "finished": "nothing failed"}
+_BY_KIND = {"limit": "time_limit", "preempted": "preempted", "node": "node_failure"}
+_BY_SLURM = {
+    "TIMEOUT": "time_limit",
+    "PREEMPTED": "preempted",
+    "NODE_FAIL": "node_failure",
+    "OUT_OF_MEMORY": "host_out_of_memory",
+}
+# The usual fixes name Slurm's keys.
+_AFAR = {
+    "time_limit": "Raise the limit in the backend's block, or save checkpoints and go on with muster resume.",
+    "host_out_of_memory": "Ask for more memory or a larger instance, or use fewer data loader workers.",
+    "node_failure": "Set resume.retries, and save checkpoints.",
+    "preempted": "Set `resume`, and save a checkpoint when the program is warned.",
+}
+_BY_CODE = {127: "command_not_found", 128 + signal.SIGSEGV: "segfault", 128 + signal.SIGKILL: "killed"}
+
+
+Seen = dict[str, Event]  # an attempt's last event of each name
+
+
+class Report(NamedTuple):
+    status: Status | None  # None for a plain log
+    attempt: int | None
+    failed: bool
+    verdict: Verdict
+    earlier: list[tuple[int, str]]  # attempts that failed before, each with its reason
+
+
+def examine(status: Status, attempt: int | None, causes: list[Cause]) -> Report:
+    """The report on that attempt, or on the newest."""
+    run_dir = status.files.run_dir
+    attempts, events = record.attempts(run_dir), record.events(run_dir)
+    record.check_attempt(attempt, attempts)
+    current = max(attempts, default=None) if status.files.last else None  # after `muster resume` there may be none yet
+    attempt = attempt or current
+    newest = attempt == current
+    before = [event for event in events if not attempt or (event.get("attempt") or attempt) < attempt]
+    earlier = [
+        (event["attempt"], event.get("reason") or "failed")
+        for event in before
+        if event.get("attempt") and (event["event"] == "retry" or event.get("state") == "failed")
+    ]
+    seen = {event["event"]: event for event in events if attempt and event.get("attempt") == attempt}
+    if newest and seen.get("ended", {}).get("state") == "paused" and status.state in ("cancelled", "exhausted"):
+        del seen["ended"]  # Slurm has ended the slots that were to follow
+    outcome = seen.get("ended", {}).get("state") or (status.state if newest else "failed")
+    if not seen.keys() & {"rank_failed", "stalled", "node_failed", "retry"} and (calm := _calm(status, outcome, seen)):
+        return Report(status, attempt, False, Verdict(title=calm), earlier)
+    found = _failure(status, attempt, newest, seen, causes)
+    if found.cause and found.cause.name in _AFAR and "remote" in status.files.plan:
+        found = found._replace(cause=found.cause._replace(fix=_AFAR[found.cause.name]))
+    retried = {event.get("cause") for event in before if event["event"] == "retry"}
+    if found.cause and found.cause.retry == "once" and found.cause.name in retried:
+        found = found._replace(cause=found.cause._replace(retry="no"))
+    return Report(status, attempt, True, found, earlier)
+
+
+def _calm(status: Status, outcome: str, seen: Seen) -> str:
+    """What to say if nothing went wrong."""
+    ended = seen.get("ended", {})
+    if outcome == "queued" and not ended:
+        return "it has not started" + (f"; it waits for: {status.reason}" if status.reason else "")
+    if ended.get("kind") in ("node", "preempted"):
+        return ""
+    if outcome in ("cancelled", "paused", "queued"):
+        return ended.get("reason") or status.reason or "it was stopped"
+    return _QUIET.get(outcome, "")
+
+
+def _failure(status: Status, attempt: int | None, newest: bool, seen: Seen, causes: list[Cause]) -> Verdict:
+    named = {cause.name: cause for cause in causes}
+    ended, failed = seen.get("ended", {}), seen.get("rank_failed", {})
+    found = _from_log(status, attempt, newest, seen, causes) if attempt else Verdict()
+    if died := seen.get("service_failed"):  # what the ranks said after that is beside the point
+        path = f"{status.files.run_dir}/{died['log']}"
+        found = verdict.judge(path, causes) if os.path.isfile(path) else Verdict()
+        title = died["reason"] + (f": {found.title}" if found.cause else "")
+        found = found._replace(title=title, certain=found.certain or not found.cause, rank=None, node=died["host"])
+    faulty = found.certain and found.cause and found.cause.retry == "other_node"
+    if newest and "OOMKilled" in status.reason:  # Kubernetes kills the whole container, which looks like a lost node
+        return _overrule(found, named["host_out_of_memory"])
+    if "node_failed" in seen and not faulty:
+        return _overrule(found, named["node_failure"], seen["node_failed"].get("host"))
+    if ended.get("state") == "exhausted" and status.files.plan.get("budget"):
+        return _overrule(found, _BUDGET)
+    if ended.get("kind") in _BY_KIND and not faulty and not (failed and found.certain):
+        return _overrule(found, named[_BY_KIND[ended["kind"]]])
+    if found.certain:
+        return found
+    if "stalled" in seen:
+        return _stall(found, seen["stalled"])
+    if newest and (batch := _batch_log(status, causes)) and (batch.certain or (batch.cause and not attempt)):
+        return batch
+    if newest and (name := _BY_SLURM.get(status.reason.removeprefix("Slurm says "))):
+        return _overrule(found, named[name])
+    cause = named.get(_BY_CODE.get(failed.get("code", 0), ""))
+    if cause and found.cause in (None, cause):
+        return found._replace(cause=cause, title=cause.title, certain=cause.name != "killed")
+    if not found.cause and ended.get("state") == "failed" and "launched" not in seen:
+        title = ended.get("reason") or "the job could not be set up"
+        return found._replace(cause=_SETUP, title=title, certain=True)
+    return found if found.title else found._replace(title=ended.get("reason") or status.reason)
+
+
+def _from_log(status: Status, attempt: int, newest: bool, seen: Seen, causes: list[Cause]) -> Verdict:
+    run_dir, settings = status.files.run_dir, record.settings(status.files.plan_dir)
+    each = int(settings.get("procs_per_node") or 1)
+    by_node = seen.get("launched", {}).get("launcher") == "per_node"
+    first = None
+    if failed := seen.get("rank_failed"):
+        first = Death(
+            None if by_node else failed.get("rank"), failed.get("host"), f"exited with code {failed.get('code')}"
+        )
+    ranks = int(settings.get("nodes") or 1) * each if settings.get("log_ranks") == "all" and not by_node else 0
+    found = verdict.judge(record.log(run_dir, attempt), causes, first, ranks)
+    if newest and found.rank is not None and not found.node:
+        hosts = record.text(run_dir + "/hostfile").split()[::2]
+        return found._replace(node=next(iter(hosts[found.rank // each :]), None))
+    return found
+
+
+def _overrule(found: Verdict, cause: Cause, node: str | None = None) -> Verdict:
+    """The verdict when the supervisor or the scheduler knows better than the log."""
+    if found.cause and found.cause.name == cause.name:
+        return found._replace(node=node or found.node, certain=True)
+    return Verdict(cause, cause.title, True, node=node, log=found.log, lines=found.end, asides=found.asides)
+
+
+def _stall(found: Verdict, stalled: Event) -> Verdict:
+    """The ranks that hold up the rest are those outside torch.distributed, or else the few that stand elsewhere."""
+    places: dict[str, list[int]] = {}
+    for rank, stack in found.stacks:
+        places.setdefault(stack[0].partition("File ")[2], []).append(rank)
+    result = _overrule(found, _STALL._replace(title=f"{_STALL.title} for {stalled.get('seconds')} s"))
+    if not places:
+        return result
+    ranks = places[min(places, key=lambda place: ("torch/distributed/" in place, len(places[place])))]
+    return result._replace(lines=tuple(dict(found.stacks)[ranks[0]]), suspects=tuple(ranks if len(places) > 1 else ()))
+
+
+def _batch_log(status: Status, causes: list[Cause]) -> Verdict | None:
+    """Slurm writes what it did to the job into the batch script's log."""
+    paths = [f"{status.files.run_dir}/logs/slurm-{job.id}.log" for job in status.files.jobs]
+    written = [path for path in paths if os.path.isfile(path)]
+    return verdict.judge(written[-1], causes) if written else None

@@ -1,0 +1,1 @@
+"""The forms of text that muster reads and writes: YAML, shell, durations, tables."""

@@ -1,0 +1,83 @@
+"""The command line of the commands that take a job file."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from .. import toolkit
+from ..errors import COMMAND_LINE, ConfigError, shown, suggest
+from ..formats import expand
+from . import overrides
+from .overrides import Override
+
+_VALUED = ("--config", "--site")
+
+
+class Options(NamedTuple):
+    config: str
+    here: str  # where the user typed
+    bash: str
+    flags: frozenset[str]
+    overrides: list[Override]
+    arguments: list[str]
+
+    @property
+    def dry_run(self) -> bool:
+        return "--dry-run" in self.flags
+
+    @property
+    def mode(self) -> str | None:
+        return "submit" if "--submit" in self.flags else "local" if "--local" in self.flags else None
+
+
+def parse(argv: list[str], known_flags: tuple[str, ...], bash: str) -> Options:
+    values: dict[str, str] = {}
+    flags, changes = set(), []
+    words = iter(argv)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if word == "--":
+            break
+        if name in _VALUED:
+            value = value if equals else next(words, "")
+            if name in values or not value or value.startswith("--"):
+                raise ConfigError(
+                    COMMAND_LINE, f"{name} takes one value, once: {name} {'FILE' if name == '--config' else 'NAME'}"
+                )
+            values[name] = value
+        elif word in known_flags:
+            flags.add(word)
+        elif change := overrides.parse(word):
+            changes.append(change)
+        elif word.endswith((".yaml", ".yml")) and not word.startswith("-"):
+            raise ConfigError(COMMAND_LINE, f"name the job file with --config: --config {word}")
+        else:
+            fix = suggest(name, (*known_flags, *_VALUED), "the program's own arguments go after --; see --help")
+            raise ConfigError(COMMAND_LINE, f"{shown(word)} is neither an option nor KEY=VALUE; {fix}")
+    if {"--submit", "--local"} <= flags:
+        raise ConfigError(COMMAND_LINE, "--submit and --local contradict each other; give one")
+    if "--config" not in values:
+        raise ConfigError(COMMAND_LINE, "name a job file: --config FILE (try configs/examples/hello.yaml)")
+    if "--site" in values:
+        changes.append(Override("site", values["--site"]))
+    here = current_folder()
+    return Options(_find(values["--config"], here), here, bash, frozenset(flags), changes, list(words))
+
+
+def current_folder() -> str:
+    """As the shell spells it: behind a symbolic link may be a mount point that only this node has."""
+    try:
+        real, typed = os.getcwd(), os.environ.get("PWD", "")
+    except OSError:
+        raise ConfigError(COMMAND_LINE, "the current folder no longer exists; cd to one that does") from None
+    return typed if os.path.isabs(typed) and os.path.realpath(typed) == real else real
+
+
+def _find(name: str, here: str) -> str:
+    for folder in (here, toolkit.ROOT):
+        if os.path.exists(path := expand.absolute(os.path.expanduser(name), folder)):
+            return path
+    folder, base = os.path.split(os.path.join(here, name))
+    fix = suggest(base, os.listdir(folder) if os.access(folder + "/.", os.R_OK) else (), "check the path")
+    raise ConfigError(COMMAND_LINE, f"there is no job file {shown(name)}; {fix}")

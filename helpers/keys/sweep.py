@@ -1,0 +1,67 @@
+"""The form of the `sweep` key. Its standard form is one mapping: each axis, `points` and `parallel`."""
+
+from __future__ import annotations
+
+import re
+
+from ..errors import ConfigError, Problems, shown, suggest
+from ..formats.tree import Map, Node, Seq, describe, is_null
+from . import kinds
+
+MAX_POINTS = 10_000
+OWN = ("grid", "points", "parallel")
+
+
+def _sweep(node: Node, key: str) -> Map:
+    given = node.items if isinstance(node, Map) else {"points": node}
+    items: dict[str, Node] = {}
+    problems = Problems()
+    for name, item in given.items():
+        with problems:
+            if is_null(item):
+                items.update({} if name == "grid" else {name: item})
+            elif name == "parallel":
+                items[name] = kinds.count(1, MAX_POINTS).check(item, "sweep.parallel")
+            elif name == "points":
+                items[name] = _points(item)
+            elif name != "grid":
+                items[name] = _axis(name, item)
+            elif not isinstance(item, Map):
+                raise ConfigError(item.where, f"sweep.grid maps keys to lists of values, and this is {describe(item)}")
+            else:
+                for inner, values in item.items.items():
+                    if inner not in OWN and inner in given:
+                        raise ConfigError(values.where, f"sweep has {inner} both in and beside `grid`; keep one")
+                    items[f"config.{inner}" if inner in OWN else inner] = _axis(inner, values)
+    problems.check()
+    return Map(items, node.where)
+
+
+def _axis(name: str, values: Node) -> Node:
+    _check_name(name, values)
+    if is_null(values) or (isinstance(values, Seq) and values.items):
+        return values
+    if isinstance(values, Map):
+        fix = f"write each key in full, as in {name}.{next(iter(values.items), 'KEY')}: [A, B]"
+    else:
+        fix = "give it at least one" if isinstance(values, Seq) else f"write {name}: [A, B]"
+    raise ConfigError(values.where, f"sweep: {name} takes a list of values; {suggest(name, OWN, fix)}")
+
+
+def _points(node: Node) -> Node:
+    points = node.items if isinstance(node, Seq) else []
+    if wrong := next((point for point in points if not isinstance(point, Map)), None if points else node):
+        fix = "write each as a mapping, like `- {config.lr: 1e-4, launch.nodes: 2}`"
+        raise ConfigError(wrong.where, f"sweep.points is a list of points; {fix}")
+    for point in points:
+        for name, value in point.items.items() if isinstance(point, Map) else ():
+            _check_name(name, value)
+    return node
+
+
+def _check_name(name: str, value: Node) -> None:
+    if not (name.isprintable() and re.fullmatch(r"\+?[^+\s][^\s]*", name)):
+        raise ConfigError(value.where, f"sweep: {shown(name)} is not a key; write it like config.optim.lr")
+
+
+KIND = kinds.Kind("keys with lists, a list of points, or {grid, points, parallel}", _sweep, (Map, Seq))

@@ -1,0 +1,1 @@
+"""From a job to a run directory: what every run needs."""

@@ -1,0 +1,116 @@
+"""Which code a run is: its commit, and its frozen copy if it has one. Every launch comes here, so it imports little."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import probe
+from . import environment
+
+if TYPE_CHECKING:
+    from .plan import Plan, Run
+
+_PATIENCE = 2  # seconds; a large tree on a busy disk must not hold up a launch that only records it
+
+# These would turn git to another repository, as when muster is started from one of its hooks.
+_ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+
+
+class Code(NamedTuple):
+    """As in plan.json."""
+
+    commit: str | None = None
+    dirty: bool | None = None
+    archive: str | None = None  # the frozen copy
+    root: str | None = None  # the folder that the copy stands for
+
+    def describe(self, url: str) -> str:
+        commit = f" at {self.commit[:10]}" if self.commit else ""
+        return (
+            (url or f"a snapshot of {self.root}") + commit + ", with changes" * bool(self.dirty) if self.archive else ""
+        )
+
+
+def of(plan: Plan, run: Run, folder: str) -> Code:
+    """Freezes the code in `folder`, if the job asks for that and the plan brings no copy.
+
+    Any run with the result as its `code`, or any plan with it as its `start.code`, runs that copy from where it is.
+    """
+    if plan.start.code:
+        return plan.start.code
+    if run.job.names("code"):
+        from ..blocks import code
+
+        return code.freeze(plan, folder)
+    root = repository(home(plan, run))
+    return status(root, spared(plan, root), _PATIENCE) if root else Code()
+
+
+def home(plan: Plan, run: Run) -> str:
+    """Where the user's code is: the work directory, unless that is a folder that muster makes."""
+    made = tuple(path + "/" for path in (plan.output_root, plan.start.parent) if path)
+    is_theirs = os.path.isdir(run.workdir) and not (run.workdir + "/").startswith(made)
+    return os.path.realpath(run.workdir if is_theirs else plan.options.here)
+
+
+def repository(folder: str) -> str:
+    """The top of the working tree that holds the folder; empty if there is none."""
+    while not os.path.exists(folder + "/.git"):
+        if folder == "/":
+            return ""
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def git_environment() -> dict[str, str]:
+    """Without optional locks, `git status` does not write the user's index."""
+    return {**{name: value for name, value in os.environ.items() if name not in _ELSEWHERE}, "GIT_OPTIONAL_LOCKS": "0"}
+
+
+def status(root: str, left_out: list[str], seconds: float) -> Code:
+    git, env = ("git", "-C", root), git_environment()
+    options = (
+        "--porcelain=v2",
+        "--branch",
+        "--no-ahead-behind",
+        "--untracked-files=normal",
+        "--ignore-submodules=none",
+    )
+    others = (f":(exclude,literal){path}" for path in left_out)
+    answer = probe.run(*git, "status", *options, "--", ".", *others, seconds=seconds, env=env)
+    if not answer or answer[0]:
+        answer = probe.run(*git, "rev-parse", "--quiet", "--verify", "HEAD", seconds=seconds, env=env)
+        return Code(answer[1].split()[-1] if answer and answer[0] == 0 else None)
+    lines = answer[1].splitlines()
+    commit = next((line.split()[2] for line in lines if line.startswith("# branch.oid ")), "")
+    return Code(commit if commit.isalnum() else None, any(line[:2] in ("1 ", "2 ", "u ", "? ") for line in lines))
+
+
+def not_code(plan: Plan) -> list[str]:
+    """The outputs, secrets and archives of this job, of those that follow it, and of the run that it follows."""
+    paths = list(plan.start.spared)
+    for one in plan.family():
+        paths += [one.output_root, *(path for path, _, _ in environment.files(one.job, one.options.here))]
+        if environment.may_stage(one.job):
+            from ..blocks import staging
+
+            paths += [archive.path for archive in staging.archives(one)]
+        if one.job.node("resume.checkpoint_dir"):
+            from .plan import run_in
+
+            paths.append(run_in(one, one.output_root + "/run", False).job.text("resume.checkpoint_dir"))
+    return paths
+
+
+def spared(plan: Plan, root: str) -> list[str]:
+    """Those that lie in the tree, as paths from its top. A link and what it leads to both count."""
+    found, top = [], root.rstrip("/") + "/"
+    for path in not_code(plan):
+        folder, name = os.path.split(path)
+        for real in (os.path.realpath(path), os.path.join(os.path.realpath(folder), name)):
+            if real == root:  # runs lie among the code, and are known by their files
+                found += [name for name in os.listdir(root) if os.path.exists(f"{top}{name}/source_config.yaml")]
+            elif real.startswith(top):
+                found.append(real[len(top) :])
+    return sorted(set(found))

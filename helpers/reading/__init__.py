@@ -1,0 +1,1 @@
+"""Finds runs, and reads their directories and their true state."""

@@ -80,7 +80,7 @@ def render(draft: Draft, title: str) -> str:
     lines = [*_comment(title, ""), *_comment("\n".join(doubts(draft)), "")]
     was_long = True
     for name in sorted(draft.keys, key=lambda name: order.get(name, len(order))):
-        entry = list(_entry(f"{_scalar(name, True)}:", draft.keys[name], ""))
+        entry = list(_entry(f"{scalar(name, True)}:", draft.keys[name], ""))
         lines += [""] * (was_long or len(entry) > 1) + entry
         was_long = len(entry) > 1
     if draft.dropped:
@@ -121,11 +121,11 @@ def _entry(head: str, value: Value, indent: str) -> Iterator[str]:
     value, comment = value if isinstance(value, Commented) else (value, "")
     inner, body = indent + "  ", []
     if isinstance(value, dict) and value:
-        body = [line for name, item in value.items() for line in _entry(f"{_scalar(name, True)}:", item, inner)]
+        body = [line for name, item in value.items() for line in _entry(f"{scalar(name, True)}:", item, inner)]
         if head == "-" and not body[0].lstrip().startswith("#"):
             head += " " + body.pop(0).lstrip()
     elif isinstance(value, list) and value:
-        words = [_scalar(item, True) for item in value if isinstance(item, (str, int))]
+        words = [scalar(item, True) for item in value if isinstance(item, (str, int))]
         if len(words) == len(value) and len(short := f"{head} [{', '.join(words)}]") <= 80:
             head = short
         else:
@@ -136,13 +136,13 @@ def _entry(head: str, value: Value, indent: str) -> Iterator[str]:
         head += f" |{start}{end}"
         body = [line and inner + line for line in value.removesuffix("\n").split("\n")]
     else:
-        head += f" {_scalar(value, False)}"
+        head += f" {scalar(value)}"
     if comment and comment.isprintable() and len(indent + head + comment) < _WIDTH:
         head, comment = f"{head}  # {comment}", ""
     yield from (*_comment(comment, indent), indent + head, *body)
 
 
-def _scalar(value: Value, in_brackets: bool) -> str:
+def scalar(value: Value, in_brackets: bool = False) -> str:
     if not isinstance(value, str):
         return json.dumps(value)
     if not value.isprintable():

@@ -1,0 +1,82 @@
+"""`muster init`: writes a first job file, or converts another tool's."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .. import importing
+from ..errors import COMMAND_LINE, ConfigError, Where, shown, suggest
+from ..formats import shell
+from ..formats.reader import MAX_BYTES
+from ..importing import draft, starter
+from ..jobfile.options import current_folder
+from ..places import profiles
+
+_OPTIONS = {"--from": "FILE", "--output": "FILE", "--site": "NAME"}
+
+
+def init(argv: list[str], bash: str) -> dict[str, shell.Value]:
+    chosen, here = _parse(argv), current_folder()
+    source, notes = chosen.get("--from"), []
+    output = chosen.get("--output") or (os.path.splitext(source)[0] + ".yaml" if source else "job.yaml")
+    if source:
+        converted = importing.convert(source, _read(source))
+        text = draft.render(converted, f"Converted from {os.path.basename(source)} by muster init.")
+        notes = [*draft.dropped(converted), *draft.doubts(converted)]
+    else:
+        text = starter.text(
+            profiles.choose(chosen.get("--site", "auto"), COMMAND_LINE, here, here), chosen.get("--site")
+        )
+    if output == "-":
+        return {"text": text}
+    _write(output, text)
+    then = "Read it" if source else "Put your program in `command`"
+    notes.append(f"muster: wrote {output}. {then}, then: muster check --config {shell.quote(output)}")
+    print("\n".join(notes), file=sys.stderr)
+    return {}
+
+
+def _parse(argv: list[str]) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    words = iter(argv)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name not in _OPTIONS:
+            fix = suggest(
+                name, _OPTIONS, "a script to convert goes after --from, and the new file's name after --output"
+            )
+            raise ConfigError(COMMAND_LINE, f"{shown(word)} is not an option of muster init; {fix}")
+        value = value if equals else next(words, "")
+        if name in chosen or not value or value.startswith("--"):
+            raise ConfigError(COMMAND_LINE, f"{name} takes one value, once: {name} {_OPTIONS[name]}")
+        chosen[name] = os.path.expanduser(value)
+    if {"--from", "--site"} <= chosen.keys():
+        raise ConfigError(
+            COMMAND_LINE, "a converted file is the same for every site; give --site to muster check or run"
+        )
+    return chosen
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(COMMAND_LINE, f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(Where(path), "this is not UTF-8 text; save it as UTF-8") from None
+    if len(text) > MAX_BYTES:
+        raise ConfigError(Where(path), "this is larger than a job file may be, 1 MiB; move its data to another file")
+    return text
+
+
+def _write(path: str, text: str) -> None:
+    try:
+        with open(path, "x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        fix = "name another with --output FILE, or print it with --output -"
+        raise ConfigError(COMMAND_LINE, f"{path} exists, and muster init never overwrites a file; {fix}") from None
+    except OSError as error:
+        raise ConfigError(COMMAND_LINE, f"cannot write {path}: {error.strerror}; name another with --output") from None

@@ -1,0 +1,188 @@
+"""Finds the line that starts the program, and peels srun, `bash -c` and torchrun off it."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+
+from ...errors import ConfigError
+from . import options, steps, syntax
+from .options import Option
+from .steps import Step
+from .words import Scope
+
+# Programs that start a node's ranks themselves.
+STARTERS = re.compile(
+    r"(?<![\w.-])(torchrun|torch\.distributed\.(run|launch)|accelerate(\s+|\.commands\.)launch|deepspeed(\.launcher\.\w+)?"
+    r"(?=\s+(-|\S+\.py))|composer|colossalai\s+run|tune\s+run)(?![\w./-])"
+)
+CHORES = steps.INERT.union(
+    steps.SOURCING,
+    "cd pushd popd mkdir rm rmdir cp mv ln touch chmod tar unzip rsync sbcast sleep wait exit set trap ulimit umask kill "
+    "module ml conda deactivate pip git sacct seff sstat squeue sbatch scancel mail dcgmi tee".split(),
+)
+_TORCHRUN_FLAGS = "standalone module m no_python run_path use_env virtual_local_rank".split()
+_MPI_COUNTS = {"np": "ntasks", "n": "ntasks", **dict.fromkeys(("N", "npernode", "ppn"), "ntasks_per_node")}
+_MPI_FLAGS = "allow-run-as-root oversubscribe tag-output report-bindings display-map verbose v l q".split()
+
+
+@dataclass
+class Launch:
+    step: Step
+    words: list[str] = field(default_factory=list)
+    script: str = ""  # in place of words: several commands for each rank
+    assignments: list[str] = field(default_factory=list)  # that stand before the program
+    exports: list[str] = field(default_factory=list)  # that stood before srun
+    starter: str = ""  # srun or mpirun
+    options: list[Option] = field(default_factory=list)  # the starter's, by srun's names
+    unread: list[str] = field(default_factory=list)  # more of them
+    torchrun: dict[str, str] | None = None  # its options
+    is_legacy: bool = False  # torch.distributed.launch
+    inputs: str = ""  # redirections
+    document: str = ""
+    outputs: str = ""  # redirections, and a pipe
+    tail: str = ""  # from && or ||
+    in_background: bool = False
+
+    def text(self, scope: Scope) -> str:
+        return scope.source(scope.resolved(self.script or " ".join(self.words)))
+
+    def weight(self, scope: Scope) -> tuple[int, ...] | None:
+        """How much it looks like the job's purpose. None for a chore."""
+        text = self.text(scope)
+        first = os.path.basename(text.split()[0]) if text.split() else ":"
+        is_lone = any(one.name in ("ntasks", "nodes") and one.value == "1" for one in self.options)
+        programs = syntax.parse(self.script, scope.where)[-1].programs if self.script else {first}
+        if programs <= CHORES and not (self.starter and first in ("hostname", "echo", "env", "printenv", "nvidia-smi")):
+            return None
+        if re.search(r"\bray (start|stop|status)\b", text):
+            return None
+        starts_ranks = self.torchrun is not None or bool(STARTERS.search(text))
+        is_python = bool(re.search(r"\bpython|\.py\b", text))
+        return (not programs <= CHORES, starts_ranks, bool(self.starter), not is_lone, is_python)
+
+
+def read(step: Step, scope: Scope, script: str) -> Launch:
+    launch = Launch(step)
+    scope.where = scope.where._replace(line=step.line)
+    if step.statement.is_compound:
+        launch.script = step.text
+        return launch
+    words = _pipeline(launch, step.statement, scope)
+    while words:
+        plain = [scope.resolved(word) for word in words]
+        first = os.path.basename(plain[0])
+        flags = next((at for at, word in enumerate(plain[1:], 1) if not word.startswith("-")), len(words))
+        module = plain[flags] if plain[flags - 1] == "-m" and flags < len(words) else ""
+        if syntax.ASSIGNMENT.match(words[0]):
+            launch.assignments.append(words.pop(0))
+        elif first in ("time", "exec", "nohup", "command", "env") and flags == 1 and len(words) > 1:
+            words.pop(0)
+        elif first in ("srun", "mpirun", "mpiexec") and not launch.starter and launch.torchrun is None:
+            launch.starter, launch.exports, launch.assignments = first, launch.assignments, []
+            words = (_srun if first == "srun" else _mpirun)(launch, words[1:], scope, script)
+        elif first == "eval" or (first in ("bash", "sh") and plain[1:-1] == ["-c"] and not launch.assignments):
+            if (
+                inner := _inner(launch, " ".join(words[1 if first == "eval" else 2 :]), first != "eval", scope)
+            ) is None:
+                break
+            words = inner
+        elif launch.torchrun is None and first == "torchrun":
+            words = _torchrun(
+                launch, [os.path.dirname(plain[0]) + "/" * ("/" in plain[0]) + "python"], words[1:], scope, script
+            )
+        elif launch.torchrun is None and re.fullmatch(r"torch\.distributed\.(run|launch)", module):
+            launch.is_legacy = module.endswith("launch")
+            words = _torchrun(launch, words[:1], words[flags + 1 :], scope, script)
+        else:
+            break
+    launch.words = words
+    scope.by_rank = False
+    return launch
+
+
+def _pipeline(launch: Launch, statement: syntax.Statement, scope: Scope) -> list[str]:
+    """The first command's words. What surrounds them is noted."""
+    raws, tokens = [], iter(statement.tokens)
+    end = statement.tokens[-1].start + len(statement.tokens[-1].text)
+    launch.document += statement.text[end:]
+    for token in tokens:
+        if token.is_word:
+            raws.append(token.text)
+        elif syntax.REDIRECTION.fullmatch(token.text):
+            redirection = f" {token.text}{next(tokens, token).text}"
+            launch.inputs += redirection * ("<" in token.text)
+            launch.outputs += redirection * ("<" not in token.text)
+        else:
+            joint = next((one for one in (token, *tokens) if not one.is_word and one.text in ("&&", "||", "&")), None)
+            launch.outputs += (" " + statement.text[token.start : joint.start if joint else end]).rstrip()
+            launch.in_background = statement.tokens[-1].text == "&"
+            launch.tail = statement.text[joint.start : end].rstrip("& ") if joint else launch.tail
+    return scope.fields(raws)
+
+
+def _inner(launch: Launch, word: str, by_rank: bool, scope: Scope) -> list[str] | None:
+    """The words of the one command in that shell text, or none if it holds more. None if it cannot be read."""
+    text = scope.script(word)
+    try:
+        statements = syntax.parse(text, scope.where)
+    except ConfigError:
+        return None
+    if not statements or scope.piece(text.strip()) or re.search(r"\$\{?[\d@*]", text):
+        return None
+    scope.by_rank = scope.by_rank or by_rank
+    if len(statements) == 1 and statements[0].words:
+        return scope.fields(statements[0].words)
+    launch.script = text
+    return []
+
+
+def _is_options(word: str, scope: Scope, script: str) -> bool:
+    """Whether a variable whose value is not known here seems to hold options, and not the program."""
+    if not (piece := scope.piece(scope.resolved(word))) or not piece.name:
+        return False
+    values = re.findall(rf"""(?<![\w-]){piece.name}\+?=(?:\(\s*)?["']?[ \\\n]*(.?)""", script)
+    return "-" in values or (not values and bool(re.search("(?i)(args|opts|options|flags)$", piece.name)))
+
+
+def _srun(launch: Launch, words: list[str], scope: Scope, script: str) -> list[str]:
+    while words and (words[0].startswith("-") or _is_options(words[0], scope, script)):
+        if words[0] == "--":
+            return words[1:]
+        if words[0].startswith("-"):
+            launch.options += options.take(words, options.SRUN, scope.where)
+        else:
+            launch.unread.append(words.pop(0))
+    return words
+
+
+def _mpirun(launch: Launch, words: list[str], scope: Scope, script: str) -> list[str]:
+    while words and (words[0].startswith("-") or _is_options(words[0], scope, script)):
+        name = words[0].lstrip("-")
+        is_alone = name == words[0] or "=" in name or name in _MPI_FLAGS
+        size = 1 if is_alone else 3 if name in ("mca", "genv", "env") else 2
+        taken, words = words[:size], words[size:]
+        if name in _MPI_COUNTS:
+            launch.options.append(Option(_MPI_COUNTS[name], taken[-1], scope.where.line))
+        elif name in ("x", "genv", "env"):
+            launch.exports += filter(syntax.ASSIGNMENT.match, ["=".join(taken[1:])])
+        else:
+            launch.unread += taken
+    return words
+
+
+def _torchrun(launch: Launch, python: list[str], words: list[str], scope: Scope, script: str) -> list[str]:
+    found = launch.torchrun = {}
+    while words and (words[0].startswith("-") or _is_options(words[0], scope, script)):
+        word = words.pop(0)
+        name, equals, value = word.lstrip("-").partition("=")
+        name = "nproc_per_node" if name.startswith("nproc") else name.replace("-", "_")
+        if not word.startswith("-"):
+            launch.unread.append(word)
+        elif name:
+            found[name] = value if equals or name in _TORCHRUN_FLAGS or not words else words.pop(0)
+    is_module = found.keys() & {"m", "module"}
+    if launch.is_legacy and "use_env" not in found:
+        words.insert(1, "--local-rank=" + scope.expansion("$LOCAL_RANK"))
+    return words if "no_python" in found else [*python, *["-m"] * bool(is_module), *words]

@@ -1,0 +1,67 @@
+"""Drops the steps that muster now does, and those that only served them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Container
+
+from . import syntax
+from .steps import INERT, SOURCING, Step
+
+_ADDRESS = r"(?i)addr|host|port|rdzv|head|master|node|(^|_)ip\b"
+_PRINTING = set("echo printf date hostname pwd whoami env printenv which".split())
+_ALWAYS_EXPORTED = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+
+
+class Pruner:
+    """Meets the steps from last to first. `live` holds the variables that something later reads."""
+
+    def __init__(self, exported: set[str], ours: Container[str], inlined: set[str], freed: set[str]) -> None:
+        self.exported, self.ours, self.inlined = exported, ours, inlined
+        self.freed = set(freed)  # read by the options that muster replaces
+        self.live: set[str] = set()
+        self.mentioned: set[str] = set()  # read by steps that were dropped or converted
+        self.is_sourcing = False  # a later step runs shell that we cannot see
+
+    def keep(self, step: Step) -> None:
+        if step.name and "=" in step.text:
+            self.live.discard(step.name)
+        self.live |= syntax.reads(step.text)
+        self.is_sourcing = self.is_sourcing or bool(step.statement.programs & SOURCING)
+
+    def reason(self, step: Step) -> str | None:
+        """Why the step is not needed; empty if it lives on in another form, and None if it is needed."""
+        reason = self._reason(step)
+        if reason is None:
+            self.keep(step)
+        else:
+            self.mentioned |= syntax.reads(step.text)
+            self.freed |= syntax.reads(step.text) if step.statement.writes & self.freed else set()
+        return reason
+
+    def _reason(self, step: Step) -> str | None:
+        statement, writes = step.statement, step.statement.writes
+        if statement.function or writes & self.live or step.text.startswith("unset"):
+            return None
+        is_inert = statement.programs <= INERT and not statement.writes_files
+        if not writes:
+            is_print = statement.programs <= _PRINTING or re.fullmatch(r"(module|ml) (list|-t list)( 2>&1)?", step.text)
+            is_print = is_print and not statement.writes_files and not re.search(r":\?|^env .*=", step.text)
+            return "it only prints" if is_print else None
+        if not (
+            is_inert
+            or (step.name and re.search(_ADDRESS, step.name) and not step.name.upper().endswith(("FILE", "DIR")))
+        ):
+            return None
+        if all(name in self.ours for name in writes):
+            return "muster sets it"
+        writes = {name for name in writes if name not in self.ours}
+        if writes <= self.inlined:
+            return "its value is written out where it was used" if writes & self.exported else ""
+        if shared := {
+            name for name in writes if name in self.exported or name in _ALWAYS_EXPORTED or name in os.environ
+        }:
+            is_spent = all(name in self.freed and re.search(_ADDRESS, name) for name in shared)
+            return "nothing needs it now" if is_spent else None
+        return None if self.is_sourcing and not writes <= self.mentioned | self.freed else "nothing needs it now"

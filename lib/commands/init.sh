@@ -1,0 +1,17 @@
+# Write a first job file, or convert a script that you have
+#
+# Usage: muster init [--site NAME] [--output FILE]
+#        muster init --from FILE [--output FILE]
+#
+#   --from FILE      an sbatch script, a HyperPod recipes config (.yaml), or a CloudAI test (.toml); it is not run
+#   --output FILE    where to write, or - for stdout. Default: job.yaml, or with --from its stem and .yaml, beside it
+#   --site NAME      write for this site, in place of the one that is detected
+#
+# No file is ever overwritten. What was dropped, and what you should check, is listed in the new file.
+
+_muster_command_init() {
+  local _plan_text=''
+  _muster_python init "$@" || return
+  eval "$_muster_reply"
+  printf %s "$_plan_text"
+}

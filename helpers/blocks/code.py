@@ -24,25 +24,21 @@ def check(plan: Plan, problems: Problems) -> None:
         problems.add(job.where("code.git"), "code.git and code.snapshot are two sources for the code; keep one")
     for key in filter(job.node, () if job.node("code.git") else ("code.branch", "code.token_env")):
         problems.add(job.where(key), f"{key} needs code.git; for this repository, write `git: .`")
-    if job.flag("code.install") and not is_frozen(job):
+    if job.flag("code.install") and not job.freezes_code:
         problems.add(job.where("code.install"), "code.install needs code.snapshot or code.git; add one")
     live = rf"(\$\{{muster:config_dir|\$\{{?MUSTER_SUBMIT_DIR|{re.escape(plan.options.here)})[}}\"]*/\S*\.(py|sh)\b"
     keys = ("command", "node_setup", *(f"services.{name}.command" for name in job.names("services")))
     texts = {key: (job.text(key), *job.texts(key)) for key in keys}
     texts["args"] = (*command.words(job.node("args")), *plan.options.arguments)
     for key, words in texts.items():
-        if is_frozen(job) and (found := re.search(live, " ".join(words))):
+        if job.freezes_code and (found := re.search(live, " ".join(words))):
             warn(job.where(key), f"{found[0]} is the file on the disk, not its frozen copy; use a relative path")
-
-
-def is_frozen(job: Job) -> bool:
-    return job.flag("code.snapshot") or bool(job.node("code.git"))
 
 
 def source(plan: Plan) -> tuple[str, ...]:
     """Plans with the same source can share one copy."""
     keys = ("snapshot", "git", "branch", "commit")
-    return (*(plan.job.text(f"code.{key}") for key in keys), _folders(plan)[0]) if is_frozen(plan.job) else ()
+    return (*(plan.job.text(f"code.{key}") for key in keys), _folders(plan)[0]) if plan.job.freezes_code else ()
 
 
 def freeze(plan: Plan, folder: str) -> Code:

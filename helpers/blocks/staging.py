@@ -52,7 +52,7 @@ def check(plan: Plan, problems: Problems) -> None:
         from . import code
 
         code.check(plan, problems)
-    taken = {"CODE": "the code"} if job.flag("code.snapshot") or job.node("code.git") else {}
+    taken = {"CODE": "the code"} if job.freezes_code else {}
     for archive in archives(plan):
         if archive.name in taken:
             problem = f"{archive.path} and {taken[archive.name]} would both be $MUSTER_STAGED_{archive.name}"

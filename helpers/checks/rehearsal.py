@@ -11,8 +11,8 @@ from ..errors import WARNINGS, Problems, warn
 from ..formats import shell
 from ..formats.tree import child
 from ..planning import revision, rundir
-from ..planning.environment import FROM_SLURM
 from ..planning.plan import Plan, Run, run_in
+from ..planning.unset import FROM_SLURM
 from . import program, tunnel
 
 

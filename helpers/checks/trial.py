@@ -9,7 +9,7 @@ from .. import probe
 from ..errors import Problems, suggest, warn
 from ..jobfile.job import Job
 from ..places import live
-from ..planning import environment, slurm
+from ..planning import slurm, submission
 from ..planning.plan import Plan
 from . import cluster
 
@@ -33,7 +33,7 @@ def check(plan: Plan, problems: Problems) -> None:
     if not cluster.applies(plan) or live.partitions() is None:
         return
     words = [option.word for option in slurm.options(job)]
-    dropped = environment.dropped_on_submission(job)
+    dropped = submission.dropped(job)
     env = {name: value for name, value in os.environ.items() if name not in dropped}
     status, text = probe.run("sbatch", "--test-only", *words, "--wrap=true", env=env) or (1, "timed out")
     said = "; ".join(re.sub(r"^(sbatch: )?(error: )?", "", line) for line in text.splitlines() if "--help" not in line)

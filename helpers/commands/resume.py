@@ -11,6 +11,7 @@ from ..formats.reader import display
 from ..jobfile import options
 from ..jobfile.options import Options
 from ..jobfile.overrides import Override
+from ..planning import resumption
 from ..planning.plan import Start, plan
 from ..planning.revision import Code
 from ..reading import record, runs, state
@@ -26,17 +27,15 @@ def resume(argv: list[str], bash: str) -> dict[str, shell.Value]:
     if runs.is_sweep(files.run_dir):
         from ..sweep.resume import resume as resume_sweep
 
-        return resume_sweep(files.run_dir, chosen, kept_code(files, chosen))
-    if chosen.overrides and runs.is_sweep(sweep_dir := files.run_dir.rpartition("/points/")[0]):
+        return resume_sweep(files.run_dir, chosen, _kept_code(files, chosen))
+    if chosen.overrides and (sweep_dir := runs.sweep_of(files.run_dir)):
         from ..sweep.resume import check_point
 
         check_point(sweep_dir, chosen)
-    _check_stopped(status, chosen)
-    if not chosen.mode and not _changes(chosen, "launch.mode"):
-        is_local = files.plan["backend"] == "local" and not _changes(chosen, "launch.backend")
-        chosen = chosen._replace(flags=chosen.flags | {"--local" if is_local else "--submit"})
+    made_at = resumption.directory(files.run_dir, chosen, _obstacle(status, chosen))
+    chosen = resumption.in_same_mode(chosen, files.plan["backend"])
     waiting = tuple(one for one in files.plan["then"] if _waits(one["run_dir"]))
-    if _changes(chosen, "then") or "--fresh-code" in chosen.flags:
+    if chosen.changes("then") or "--fresh-code" in chosen.flags:
         waiting = ()
     start = Start(
         files.plan["plan"] + 1,
@@ -47,11 +46,11 @@ def resume(argv: list[str], bash: str) -> dict[str, shell.Value]:
         jobs=len(record.jobs(files.run_dir)),
         parent=files.plan["parent"] or "",
         waiting=waiting,
-        code=kept_code(files, chosen),
+        code=_kept_code(files, chosen),
     )
     changes = [*_carried(files, chosen, status.used), *chosen.overrides]
     planned = plan(chosen._replace(here=files.plan["submit_dir"], overrides=changes), start)
-    return prepare(planned, record.settings(files.run_dir)["run_dir"])
+    return prepare(planned, made_at)
 
 
 def _split(argv: list[str]) -> tuple[str | None, list[str]]:
@@ -68,15 +67,11 @@ def _split(argv: list[str]) -> tuple[str | None, list[str]]:
     return None, argv
 
 
-def _changes(chosen: Options, *keys: str) -> bool:
-    return any(change.key in keys for change in chosen.overrides)
-
-
-def kept_code(files: Files, chosen: Options) -> Code | None:
+def _kept_code(files: Files, chosen: Options) -> Code | None:
     """The last plan's frozen code, unless other code is asked for."""
     recorded = files.plan.get("code") or {}
     code = Code(*map(recorded.get, Code._fields))
-    other = _changes(chosen, "code", "code.snapshot", "code.git", "code.branch", "code.commit")
+    other = chosen.changes("code", "code.snapshot", "code.git", "code.branch", "code.commit")
     if not code.archive or other or "--fresh-code" in chosen.flags:
         return None
     if not os.path.isfile(code.archive):
@@ -89,38 +84,31 @@ def _waits(run_dir: str) -> bool:
     return files.plan.get("plan") == 1 and not (files.last or files.jobs or os.path.exists(run_dir + "/cancel"))
 
 
-def _check_stopped(status: state.Status, chosen: Options) -> None:
-    files, name = status.files, display(status.files.run_dir)
-    made_at = record.settings(files.run_dir).get("run_dir", "")
+def _obstacle(status: state.Status, chosen: Options) -> str:
+    files = status.files
     starting = status.state == "planned" and not (files.plan["dry_run"] or files.plan_dir == files.run_dir)
-    if os.path.realpath(made_at) != os.path.realpath(files.run_dir):
-        problem = f"was made as {made_at}, and its files name that path; move it back"
-    elif not status.certain:
-        problem = f"may still be {status.state} ({status.reason}); a run cannot go twice at once"
-    elif status.active:
-        problem = f"is still {'running' if status.state == 'running' else 'in the queue'}; stop it first: muster cancel"
-    elif starting and time.time() < files.plan["time"] + state.STARTING:
-        problem = "is being resumed by another command; see muster status"
-    elif status.state == "finished" and not (chosen.overrides or chosen.arguments or "--fresh-code" in chosen.flags):
-        problem = "has finished; to take it further, say what changes, as in config.steps=2000"
-    elif _changes(chosen, "output_root", "site"):
-        problem = "resumes in its own directory and at its own site; leave out output_root and --site"
-    else:
-        return
-    raise ConfigError(COMMAND_LINE, f"{name} {problem}")
+    if not status.certain:
+        return f"may still be {status.state} ({status.reason}); a run cannot go twice at once"
+    if status.active:
+        return f"is still {'running' if status.state == 'running' else 'in the queue'}; stop it first: muster cancel"
+    if starting and time.time() < files.plan["time"] + state.STARTING:
+        return "is being resumed by another command; see muster status"
+    if status.state == "finished" and not (chosen.overrides or chosen.arguments or "--fresh-code" in chosen.flags):
+        return "has finished; to take it further, say what changes, as in config.steps=2000"
+    return ""
 
 
 def _carried(files: Files, chosen: Options, used: int) -> list[Override]:
     """What differs from the last plan unasked: what held for its start alone, and the budget that it has spent."""
-    changes = dict.fromkeys(("slurm.dependency", "slurm.hold", "slurm.begin"), "null") if files.last else {}
+    changes = dict(resumption.STARTED) if files.last else {}
     changes["site"] = files.plan["site"]
     before = record.settings(files.plan_dir)
     follows_gpus = int(before["procs_per_node"]) == max(1, int(before["gpus_per_node"]))
-    if follows_gpus and _changes(chosen, "launch.gpus_per_node", "launch.num_gpus"):
+    if follows_gpus and chosen.changes("launch.gpus_per_node", "launch.num_gpus"):
         changes["launch.procs_per_node"] = "null"
     if budget := files.plan["budget"]:
         changes.update({"resume.budget": "null", "resume.repetitions": "null"})
-        if not _changes(chosen, "resume", "resume.budget", "resume.repetitions"):
+        if not chosen.changes("resume", "resume.budget", "resume.repetitions"):
             if budget - used <= int(before["grace"]):
                 spent = f"{display(files.run_dir)} has spent its budget of {duration.for_people(budget)}"
                 raise ConfigError(COMMAND_LINE, f"{spent}; say how much more it gets, as in resume.budget=4h")

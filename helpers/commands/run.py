@@ -8,7 +8,7 @@ from .. import checks
 from ..errors import Problems, Where, warn
 from ..formats import shell
 from ..jobfile import options
-from ..planning import environment, rundir
+from ..planning import rundir, submission
 from ..planning.plan import Plan, plan
 from ..planning.summary import summary
 
@@ -33,7 +33,7 @@ def prepare(planned: Plan, run_dir: str = "") -> dict[str, shell.Value]:
         problems.check()
     made_run, made = rundir.extend(planned, run_dir) if run_dir else rundir.create(planned)
     sys.stderr.write(summary(planned, made_run) + "\n")  # in one piece, as `| head` may leave after the first
-    dropped = environment.dropped_on_submission(planned.job) if planned.decision.backend == "slurm" else []
+    dropped = submission.dropped(planned.job) if planned.decision.backend == "slurm" else []
     if ignored := [name for name in dropped if name.startswith("SBATCH_") and not planned.options.dry_run]:
         warn(Where("environment"), f"ignoring {', '.join(ignored)}; the job gets what its `slurm:` block says")
     return {

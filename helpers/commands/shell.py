@@ -7,7 +7,7 @@ from ..errors import COMMAND_LINE, ConfigError
 from ..formats import shell
 from ..jobfile import options
 from ..jobfile.overrides import Override
-from ..planning import environment, slurm
+from ..planning import slurm, submission
 from ..planning.plan import plan
 from ..reading import runs, state
 from . import query
@@ -46,7 +46,7 @@ def _attach(argv: list[str]) -> dict[str, shell.Value]:
         job.append(f"--nodelist={node}")
     elif job:
         job.append("--relative=0")
-    return {"attach": True, "run_dir": run_dir, "job": job, "unset": environment.dropped_on_submission(None)}
+    return {"attach": True, "run_dir": run_dir, "job": job, "unset": submission.dropped(None)}
 
 
 def _job_of(run_dir: str) -> list[str]:

@@ -41,6 +41,10 @@ class Job(Values):
         default = KEYS[key].default if key in KEYS else None
         return None if default is None else Scalar(default, DEFAULT)
 
+    @property
+    def freezes_code(self) -> bool:
+        return self.flag("code.snapshot") or bool(self.node("code.git"))
+
     def located(self, text: str, key: str, where: Where, here: str, **more: str) -> str:
         """The absolute path that a value names. An enclosing job's folders are not this one's."""
         variables = {

@@ -30,6 +30,9 @@ class Options(NamedTuple):
     def mode(self) -> str | None:
         return "submit" if "--submit" in self.flags else "local" if "--local" in self.flags else None
 
+    def changes(self, *keys: str) -> bool:
+        return any(change.key in keys for change in self.overrides)
+
 
 def parse(argv: list[str], known_flags: tuple[str, ...], bash: str) -> Options:
     values: dict[str, str] = {}

@@ -6,7 +6,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from ..errors import Problems, Where, warn
+from ..errors import Where
 from ..formats import expand
 from ..formats.shell import Value
 from ..formats.tree import Scalar, Seq, child, is_null
@@ -15,28 +15,9 @@ from ..jobfile.job import Job
 if TYPE_CHECKING:
     from .plan import Plan, Run
 
-RANK_VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "NODE_RANK", "MASTER_ADDR", "MASTER_PORT")
-_ALWAYS = (
-    "MUSTER_RUN_DIR MUSTER_CONFIG MUSTER_CONFIG_DIR MUSTER_SUBMIT_DIR MUSTER_CHECKPOINT_DIR MUSTER_SCRATCH "
-    "MUSTER_NODES MUSTER_GPUS_PER_NODE MUSTER_TOTAL_GPUS MUSTER_HOSTFILE MUSTER_ATTEMPT MUSTER_STOP_FILE "
-    "MUSTER_DONE_FILE HOSTNAME PWD UID"
-).split()
-_PER_TASK = (*RANK_VARIABLES, "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID")
-FROM_SLURM = r"SLURMD?_\w*|TMPDIR|(CUDA|ROCR)_VISIBLE_DEVICES"
-# What muster's defaults and its way to the internet may set.
-_FROM_US = (
-    r"(NCCL|FI|MIOPEN|MUSTER_EFA|MUSTER_MASTER)_\w*|MUSTER_FABRIC|OMP_NUM_THREADS|PYTHON(UNBUFFERED|FAULTHANDLER)|WANDB_DIR"
-    r"|(TRITON|TORCHINDUCTOR)_CACHE_DIR|TORCH_NCCL_ASYNC_ERROR_HANDLING|(?i:(https?|ftp|all|no)_proxy)|MUSTER_(STAGED|SERVICE)_\w+"
-)
-
 # The keys that may name an archive in place of a folder, and what follows MUSTER_STAGED_ for each.
 PACKED = {"activate": "ENV", "nccl.plugin": "NCCL_PLUGIN", "staging.compile_cache": "COMPILE_CACHE"}
 _ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.zst", ".tar.zstd", ".tzst", ".tar.bz2", ".tar.xz")
-
-# A submission drops what would override its own request, or belongs to the job that it is made from.
-_DROPPED = r"(SLURMD?|SBATCH|SRUN|SALLOC|_MUSTER)_\w*"
-_DROPPED_IN_A_JOB = r"PMIX?_\w*|(CUDA|ROCR|HIP)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|ZE_AFFINITY_MASK|TMPDIR"
-_KEPT = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_MPI_TYPE", "SLURM_TIME_FORMAT")
 
 
 def frozen(job: Job, here: str) -> dict[str, Value]:
@@ -146,68 +127,3 @@ def _compiled(job: Job) -> list[str]:
         word = "" if is_null(node) else expand.to_shell(expand.parse(node.text, f"env.{name}", node.where))
         entries += [str(node.where), name, word]
     return entries
-
-
-def check(job: Job, on_slurm: bool, problems: Problems, has_parent: bool = False, in_image: bool = False) -> None:
-    """Finds the variables that will be missing, where nothing in the job could still set them."""
-    known = {name: bool(value) for name, value in os.environ.items() if name not in _PER_TASK}
-    known.update(
-        dict.fromkeys((*_ALWAYS, *job.site.mapping("env"), *["HF_HOME"] * bool(job.site.node("hf_home"))), True)
-    )
-    could_be_set = in_image or any(job.node(key) for key in ("modules", "activate", "env_files"))
-    if job.flag("code.snapshot") or job.node("code.git"):
-        known["PYTHONPATH"] = True
-    if has_parent:
-        known["MUSTER_PARENT_RUN_DIR"] = True
-
-    def is_missing(name: str) -> bool:
-        later = f"{_FROM_US}|{FROM_SLURM}" if on_slurm or "SLURM_JOB_ID" in os.environ else _FROM_US
-        return name in _PER_TASK or not (could_be_set or re.fullmatch(later, name))
-
-    for name, node in job.mapping("env").items():
-        if name in RANK_VARIABLES:
-            warn(node.where, f"env.{name} has no effect: muster sets it for each rank")
-        if is_null(node):
-            known.pop(name, None)
-            continue
-        for needed in filter(is_missing, expand.missing(expand.parse(node.text, f"env.{name}", node.where), known)):
-            if needed in _PER_TASK:
-                problems.add(
-                    node.where, f"env.{name} uses ${needed}, which is set later, for each rank; use it in command"
-                )
-            else:
-                problems.add(node.where, expand.unset_message(f"env.{name}", needed))
-        known[name] = bool(node.text)
-
-    for service in (
-        () if job.node("setup") or job.node("node_setup") or job.names("container") else job.names("services")
-    ):
-        block, own = f"services.{service}", {**known, **dict.fromkeys((*_PER_TASK, "MUSTER_REPLICA"), True)}
-        for name, node in job.mapping(f"{block}.env").items():
-            key, is_own = f"{block}.env.{name}", job.node(f"{block}.activate") or job.names(f"{block}.container")
-            for needed in () if is_own else expand.missing(expand.parse(node.text, key, node.where), own):
-                if is_missing(needed):
-                    problems.add(node.where, expand.unset_message(key, needed))
-            own[name] = True
-
-    if not job.node("setup"):
-        for key, report in (("require_env", problems.add), ("expect_env", warn if on_slurm else None)):
-            for node in job.scalars(key):
-                if report and not known.get(node.text) and is_missing(node.text):
-                    report(node.where, f"{key}: {node.text} is not set; export it, or add it under `env:`")
-
-
-def dropped_on_submission(job: Job | None) -> list[str]:
-    pattern = f"{_DROPPED}|{_DROPPED_IN_A_JOB}" if "SLURM_JOB_ID" in os.environ else _DROPPED
-    return [name for name in os.environ if re.fullmatch(pattern, name, re.ASCII) and name not in _kept(job)]
-
-
-def submission_rules(job: Job) -> dict[str, str | int | list[str]]:
-    """The same, for a slot that submits a job."""
-    dropped, in_a_job = (pattern.replace(r"\w", "[A-Za-z0-9_]") for pattern in (_DROPPED, _DROPPED_IN_A_JOB))
-    return {"dropped": dropped, "dropped_in_a_job": in_a_job, "kept": list(_kept(job))}
-
-
-def _kept(job: Job | None) -> tuple[str, ...]:
-    # Some sites choose the project to charge in this way.
-    return _KEPT if job and job.node("slurm.account") else (*_KEPT, "SBATCH_ACCOUNT", "SALLOC_ACCOUNT")

@@ -15,7 +15,7 @@ from ..jobfile.job import Job
 from ..jobfile.load import load
 from ..jobfile.options import Options
 from ..jobfile.resolve import frozen_services, resolve
-from . import command, environment, mode, slots, slurm
+from . import command, environment, mode, slots, slurm, unset
 from .revision import Code
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def draft(options: Options, problems: Problems, start: Start = _FIRST, point: Jo
         with problems:
             container.variables(job, options.here, root or "/")
     command.check_syntax(job, options.bash, problems)
-    environment.check(job, decision.backend != "local", problems, bool(start.parent), decision.remote)
+    unset.check(job, decision.backend != "local", problems, bool(start.parent), decision.remote)
     if job.node("dynamo_mocker") and not problems.found:
         dynamo.install(job, options)
     if job.node("then") and not problems.found:
@@ -200,7 +200,7 @@ def run_in(plan: Plan, directory: str, must_exist: bool = True) -> Run:
 
 def _starts_in_the_image(job: Job) -> bool:
     """On nodes that do not see this disk, a relative workdir starts at the frozen code, or else at the image's own."""
-    return not (job.flag("code.snapshot") or job.node("code.git") or re.search(r"^[/~]|\$", job.text("workdir")))
+    return not (job.freezes_code or re.search(r"^[/~]|\$", job.text("workdir")))
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -112,13 +112,13 @@ def _check_for_slurm(job: Job, slots: Slots) -> None:
         raise ConfigError(
             job.where("slurm.signal"), "with `resume`, muster sets slurm.signal; write resume.signal and resume.grace"
         )
-    if method(job) == "requeue" and _forbids_requeue(job):
+    if method(job) == "requeue" and forbids_requeue(job):
         raise ConfigError(
             job.where("resume.method"), "resume.method is requeue, which the slurm block forbids; use chain"
         )
 
 
-def _forbids_requeue(job: Job) -> bool:
+def forbids_requeue(job: Job) -> bool:
     return job.text("slurm.requeue") == "false" or job.flag("slurm.no_requeue")
 
 
@@ -130,7 +130,7 @@ def sbatch_options(job: Job) -> dict[str, str | None]:
     options: dict[str, str | None] = {"signal": f"B:URG@{slots.grace}"}
     if slots.length:
         options["time"] = duration.for_slurm(slots.length)
-    if not (_forbids_requeue(job) or job.node("slurm.requeue")):
+    if not (forbids_requeue(job) or job.node("slurm.requeue")):
         options["requeue"] = None
     return options
 

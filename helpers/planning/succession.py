@@ -9,7 +9,7 @@ from ..diagnosis import causes
 from ..formats import shell
 from ..jobfile.job import Job
 from ..places import limits
-from . import environment, slots
+from . import slots, submission
 from .plan import Plan, Run
 
 
@@ -42,7 +42,7 @@ def variables(plan: Plan, run: Run) -> dict[str, shell.Value]:
         "dependency": job.text("slurm.dependency"),
         "exclude": job.text("slurm.exclude"),
         "mail_type": _later_mail(job),
-        **environment.submission_rules(job),
+        **submission.rules(job),
     }
 
 

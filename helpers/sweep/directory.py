@@ -12,7 +12,7 @@ from ..formats.writer import to_yaml
 from ..planning import revision, rundir, succession
 from ..planning.mode import plural
 from ..planning.plan import Plan, Run, run_in
-from . import arrays, planning
+from . import arrays, variants
 from .index import folder_name, label
 from .planning import Sweep
 
@@ -30,7 +30,7 @@ def write_plan(first: Plan, sweep: Sweep, directory: str) -> Run:
     tasks = {}
     for at, variant in enumerate(sweep.variants, 1):
         os.makedirs(template := f"{folder}/templates/{at}")
-        point = run_in(variant.template, f"{directory}/points/{planning.marker(0)}")._replace(code=run.code)
+        point = run_in(variant.template, f"{directory}/points/{variants.marker(0)}")._replace(code=run.code)
         rundir.write(template, rundir.plan_files(variant.template, point))
         for number, words in variant.words.items():
             if first.decision.remote:
@@ -53,7 +53,7 @@ def write_plan(first: Plan, sweep: Sweep, directory: str) -> Run:
         "plan_dir": folder,
         "earlier_jobs": sweep.start.jobs,
         "clusters": first.job.text("slurm.clusters"),
-        "marker": planning.MARKER,
+        "marker": variants.MARKER,
         "parallel": sweep.parallel,
         "gpus_each": sweep.gpus,
         "arrays": list(scripts),

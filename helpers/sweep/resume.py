@@ -8,9 +8,9 @@ import time
 from ..commands.run import prepare
 from ..errors import COMMAND_LINE, ConfigError
 from ..formats import shell
-from ..formats.reader import display
 from ..jobfile.options import Options
 from ..jobfile.overrides import Override
+from ..planning import resumption
 from ..planning.plan import Start, plan
 from ..planning.revision import Code
 from ..reading import record
@@ -21,14 +21,11 @@ from .planning import SAME_POINTS
 
 def resume(sweep_dir: str, chosen: Options, code: Code | None) -> dict[str, shell.Value]:
     whole, points, _ = standing.of(sweep_dir)
-    before, made_at = whole.files.plan, record.settings(sweep_dir).get("run_dir", "")
-    _check_stopped(whole, chosen, made_at)
-    if not chosen.mode and all(change.key != "launch.mode" for change in chosen.overrides):
-        is_local = before["backend"] == "local" and all(change.key != "launch.backend" for change in chosen.overrides)
-        chosen = chosen._replace(flags=chosen.flags | {"--local" if is_local else "--submit"})
+    before, made_at = whole.files.plan, resumption.directory(sweep_dir, chosen, _obstacle(whole))
+    chosen = resumption.in_same_mode(chosen, before["backend"])
     carried = {"site": before["site"], "output_root": os.path.dirname(made_at).replace("$", "$$")}
     if any(one.files.slot for _, one in points):
-        carried.update(dict.fromkeys(("slurm.dependency", "slurm.hold", "slurm.begin"), "null"))
+        carried.update(resumption.STARTED)
     chosen = chosen._replace(
         here=before["submit_dir"],
         overrides=[*(Override(key, text) for key, text in carried.items()), *chosen.overrides],
@@ -61,21 +58,14 @@ def _start(status: Status, timed: bool) -> Start:
     return Start(own["plan"] + 1, used=used, slots=files.slot, jobs=len(record.jobs(files.run_dir)))
 
 
-def _check_stopped(whole: Status, chosen: Options, made_at: str) -> None:
-    files = whole.files
-    starting = whole.state == "planned" and not files.plan["dry_run"] and time.time() < files.plan["time"] + STARTING
-    if os.path.realpath(made_at) != os.path.realpath(files.run_dir):
-        problem = f"was made as {made_at}, and its files name that path; move it back"
-    elif not whole.certain:
-        problem = "may still be going, which cannot be found out from here; a point cannot go twice at once"
-    elif whole.active:
-        problem = f"is still going ({whole.reason}); wait, or stop it first: muster cancel"
-    elif starting:
-        problem = "is being started by another command; see muster status"
-    elif whole.state == "finished":
-        problem = "has finished, with every point a success; to take one further, resume its own folder in points/"
-    elif any(change.key in ("output_root", "site") for change in chosen.overrides):
-        problem = "resumes in its own directory and at its own site; leave out output_root and --site"
-    else:
-        return
-    raise ConfigError(COMMAND_LINE, f"{display(files.run_dir)} {problem}")
+def _obstacle(whole: Status) -> str:
+    last = whole.files.plan
+    if not whole.certain:
+        return "may still be going, which cannot be found out from here; a point cannot go twice at once"
+    if whole.active:
+        return f"is still going ({whole.reason}); wait, or stop it first: muster cancel"
+    if whole.state == "planned" and not last["dry_run"] and time.time() < last["time"] + STARTING:
+        return "is being started by another command; see muster status"
+    if whole.state == "finished":
+        return "has finished, with every point a success; to take one further, resume its own folder in points/"
+    return ""

@@ -2,13 +2,14 @@
 # shellcheck disable=SC2034,SC2154 # _run_* and _plan_* belong to the calling command; _job_* come from job.env
 
 source "${BASH_SOURCE[0]%slurm.sh}../cli/follow.sh"
+source "${BASH_SOURCE[0]%slurm.sh}../cli/submitted.sh"
 source "${BASH_SOURCE[0]%slurm.sh}../runtime/queue.sh"
 
 # _muster_slurm_submit PLAN_DIR: queues it. Sets _run_state, _run_jobs and _run_cluster.
 _muster_slurm_submit() {
   _muster_slurm_queue "$1" _muster_queue_submit || return
   muster::log::info "submitted job ${_run_jobs[0]}${_run_cluster:+ on cluster $_run_cluster}${_run_jobs[1]:+, and $((${#_run_jobs[@]} - 1)) more to follow it}"
-  ((_plan_wait)) || _muster_slurm_hints
+  ((_plan_wait)) || _muster_submitted_hints
 }
 
 # _muster_slurm_queue PLAN_DIR FUNCTION: has the function queue the plan's jobs, and removes a plan that is refused.
@@ -21,7 +22,7 @@ _muster_slurm_queue() {
   trap - INT TERM HUP
   if [[ -n $_queue_said ]]; then printf '%s\n' "$_queue_said" >&2; fi
   if ((_status)); then
-    _muster_slurm_refused "$1"
+    _muster_slurm_refused
     return 1
   fi
   _run_state=queued _run_jobs=("${_queue_jobs[@]}") _run_cluster=$_queue_cluster
@@ -38,13 +39,8 @@ _muster_slurm_refused() {
     return
   fi
   if ((_job_plan > 1)); then _what='the run is as it was'; fi
-  rm -rf -- "$1"
-  ((${#_plan_made[@]} == 0)) || rmdir -- "${_plan_made[@]}" 2>/dev/null
+  _muster_submitted_discard
   muster::log::error "$_why. Nothing is queued, and $_what."
-}
-
-_muster_slurm_hints() {
-  printf '  follow     muster logs --follow %q\n  cancel     muster cancel %q\n' "$_job_run_dir" "$_job_run_dir" >&2
 }
 
 _muster_slurm_by_hand() {
@@ -58,7 +54,7 @@ _muster_slurm_follow() {
   _run_jobs=("${_queue_jobs[@]}")
   if [[ -n $_run_interrupted ]]; then
     muster::log::info "stopped following; job ${_run_jobs[0]} goes on"
-    _muster_slurm_hints
+    _muster_submitted_hints
   elif [[ $_run_state == lost && -s $_job_run_dir/logs/slurm-${_run_jobs[-1]}.log ]]; then
     tail -n 20 "$_job_run_dir/logs/slurm-${_run_jobs[-1]}.log" >&2
   fi

@@ -7,7 +7,7 @@ source "${BASH_SOURCE[0]%slurm_sweep.sh}slurm.sh"
 _muster_slurm_sweep_submit() {
   _muster_slurm_queue "$1" _muster_slurm_sweep_arrays || return
   muster::log::info "submitted array${_run_jobs[1]:+s} ${_run_jobs[*]}${_run_cluster:+ on cluster $_run_cluster}"
-  ((_plan_wait)) || _muster_slurm_sweep_hints
+  ((_plan_wait)) || _muster_submitted_hints
 }
 
 # Several arrays are held until all are accepted, so that no part of a refused sweep has run.
@@ -33,25 +33,11 @@ _muster_slurm_sweep_arrays() {
   _said=$(_muster_queue_call scontrol release "${_ours#,}") || { _queue_said=$_said; _muster_queue_undo; return 1; }
 }
 
-_muster_slurm_sweep_hints() {
-  printf '  %-11smuster %s %q\n' progress status "$_job_run_dir" figures report "$_job_run_dir" cancel cancel "$_job_run_dir" >&2
-}
-
 _muster_slurm_sweep_by_hand() {
   printf 'muster: to submit it: muster resume %q\n' "$_plan_run_dir" >&2
 }
 
 # _muster_slurm_sweep_follow: shows the progress until the sweep ends; fails unless every point has finished.
 _muster_slurm_sweep_follow() {
-  local _plan_state _plan_code
-  trap '_run_interrupted=1' INT
-  _muster_python sweep-wait "$_job_run_dir" && eval "$_muster_reply" && _run_state=$_plan_state _run_code=$_plan_code
-  trap - INT
-  if [[ -n $_run_code ]]; then
-    printf '  figures    muster report %q\n' "$_job_run_dir" >&2
-  else
-    muster::log::info "stopped following; the sweep goes on"
-    _muster_slurm_sweep_hints
-  fi
-  return "${_run_code:-1}"
+  _muster_submitted_await sweep-wait
 }

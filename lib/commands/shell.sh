@@ -14,6 +14,7 @@
 
 # shellcheck disable=SC2154 # the planner's reply sets _plan_*
 source "${BASH_SOURCE[0]%shell.sh}../cli/attach.sh"
+source "${BASH_SOURCE[0]%shell.sh}../cli/submitted.sh"
 
 _muster_command_shell() {
   local -a _step=(srun --overlap --nodes=1 --ntasks=1 --ntasks-per-node=1 --mpi=none --export=ALL)
@@ -35,9 +36,6 @@ _muster_command_shell() {
   trap : INT
   salloc "${_plan_salloc[@]}" "$@" && return
   set -- $?
-  if [[ ! -e $_plan_run_dir/logs/attempt-1.log ]]; then # no allocation came
-    rm -rf -- "$_plan_run_dir"
-    ((${#_plan_made[@]} == 0)) || rmdir -- "${_plan_made[@]}" 2>/dev/null
-  fi
+  [[ -e $_plan_run_dir/logs/attempt-1.log ]] || _muster_submitted_discard # no allocation came
   return "$1"
 }

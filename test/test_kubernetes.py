@@ -11,6 +11,8 @@ import pytest
 import yaml
 from harness import ROOT, until
 from kube import BIN, PODS, Cluster, Kubelet
+from muster.kubernetes import pod_logs
+from muster.remote import api
 
 pytestmark = pytest.mark.skipif(not (BIN / "kubectl").exists(), reason="run test/tools/install-kubernetes")
 
@@ -333,6 +335,25 @@ def test_what_cannot_be_honoured_is_refused_by_name(alone):
     alone.write("big", os.urandom(900_000))
     assert "Kubernetes carries 800" in alone.refused("{command: x, code: {snapshot: true}}", *THERE, "--dry-run")
     assert alone.run("{command: echo here, kubernetes: {cpu: 1}}").lines == ["here"]
+
+
+@pytest.mark.parametrize("kind", ["job", "pytorchjob"])
+def test_no_patch_hides_a_job_from_muster(alone, kind):
+    job = "{command: x, kubernetes: {patch: {metadata: {labels: null}}, pod_patch: {metadata: {labels: null}}}}"
+    run = alone.run(job, *THERE, f"kubernetes.kind={kind}", "--dry-run")
+    made = list(yaml.safe_load_all((run.dir / "manifests.yaml").read_text()))[-1]
+    template = (made["spec"] if kind == "job" else made["spec"]["pytorchReplicaSpecs"]["Master"])["template"]
+    assert made["metadata"]["labels"] == template["metadata"]["labels"] == {"muster/job": made["metadata"]["name"]}
+
+
+def test_a_busy_server_loses_no_log(monkeypatch):
+    def read(said):
+        monkeypatch.setattr(pod_logs.cluster, "kubectl", lambda *_: (1, "", said))
+        return pod_logs._new_lines(api.Handle("", "", "job", 1, {"container": "main"}), "pod", False, True, [0, 0])
+
+    with pytest.raises(api.Silent):
+        read("Error from server (ServiceUnavailable): the server is currently unable to handle the request")
+    assert "log is lost" in read("Error from server: Get https://node: dial tcp: no route to host")[0][0][1]
 
 
 def test_a_node_fetches_code_that_is_too_large_to_carry(alone):

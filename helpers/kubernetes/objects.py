@@ -58,10 +58,18 @@ def workload(job: Job, image: str, bundle: Bundle) -> list[Object]:
     made = _pytorch_job(job, name, template) if is_pytorch(job) else _indexed_job(job, name, template)
     made["metadata"].update(given({"annotations": pod.texts(job.node("kubernetes.annotations"), {})}))
     made = pod.with_patch(made, job.node("kubernetes.patch"))
+    for one in (made, *templates(made)):  # muster finds them by this label, whatever a patch has done
+        one.setdefault("metadata", {}).setdefault("labels", {})[pod.LABEL] = name
     if is_pytorch(job):
         return [made]
     spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {pod.LABEL: name}}
     return [{**_head(job, "v1", "Service", name), "spec": spec}, made]
+
+
+def templates(made: Object) -> list[Object]:
+    """Those of a job's pods, the first node's first."""
+    spec = made.get("spec", {})
+    return [one["template"] for one in (spec, *spec.get("pytorchReplicaSpecs", {}).values()) if "template" in one]
 
 
 def _head(job: Job, version: str, kind: str, name: str) -> Object:

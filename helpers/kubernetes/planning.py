@@ -69,6 +69,8 @@ def check(plan: Plan, problems: Problems) -> None:
         for name in job.names(key):
             if name not in ("metadata", "spec") or not isinstance(job.node(f"{key}.{name}"), Map):
                 refuse(key, f"{name} must be a mapping, under `metadata:` or `spec:`")
+        if job.node(f"{key}.metadata.labels") and not isinstance(job.node(f"{key}.metadata.labels"), Map):
+            refuse(key, "metadata.labels must be a mapping")
         if job.node(f"{key}.metadata.name") or job.node(f"{key}.metadata.namespace"):
             refuse(key, "muster finds the job by its name; set `name` and kubernetes.namespace instead")
 
@@ -98,8 +100,7 @@ def probe(plan: Plan, problems: Problems) -> None:
     """The API server judges the objects, and a pod such as the controller would make."""
     job, data = plan.job, _data(plan.job)
     made = objects.workload(job, api.image(plan), _TRIAL)
-    spec = made[-1].get("spec", {})
-    template = spec.get("template") or spec.get("pytorchReplicaSpecs", {}).get("Master", {}).get("template", {})
+    template = next(iter(objects.templates(made[-1])), {})
     trial = {**template, "apiVersion": "v1", "kind": "Pod"}
     trial["metadata"] = {**trial.get("metadata", {}), "name": _TRIAL.name}
     for some in ([objects.config_map(job, _TRIAL.name, {}), *made], [trial]):

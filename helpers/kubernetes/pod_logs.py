@@ -15,6 +15,7 @@ from . import cluster
 from .pod import Object
 
 _LINE = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[-+]\d\d:\d\d) ?(.*)")
+_BUSY = re.compile(r"Error from server \((ServiceUnavailable|TooManyRequests|ServerTimeout)\)")
 _READ = "read"  # the cursor of a container that has ended; otherwise the last time, and how many lines had it
 
 
@@ -64,7 +65,7 @@ def _new_lines(
         if not ended:
             warn(Where(f"pod {pod}"), f"cannot read its log: {cluster.brief(said)}")
             return [], cursor
-        if cluster.is_unanswered(said) and "Error from server" not in said:
+        if _BUSY.search(said) or (cluster.is_unanswered(said) and "Error from server" not in said):
             raise Silent(f"kubectl logs failed: {cluster.brief(said)}")
         return [(time.time(), f"muster: warning: the rest of pod {pod}'s log is lost: {cluster.brief(said)}")], cursor
 

@@ -195,6 +195,12 @@ END
   prints 1 x y C.UTF-8 ' 63 61 66 e9 0a'
 }
 
+@test "load: lines that end in a carriage return alone" {
+  printf '# keys\rA=1\rB=2\r' >vars
+  script <<<'muster::env::load vars; printenv A B'
+  prints 1 2
+}
+
 @test "load: nothing is run or expanded" {
   printf '%s\n' 'A=$(touch ran)' 'B="`touch ran` ${HOME}"' 'C=~/* ; touch ran' >vars
   script <<<'muster::env::load vars; printenv A B C'

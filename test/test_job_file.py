@@ -171,3 +171,9 @@ def test_workdir_in_the_run_directory_and_output_root_from_the_environment(user)
 def test_a_programs_key_that_looks_like_the_jobs_shape_is_pointed_out(user):
     assert "launch.nodes" in user.run("command: x\nnum_nodes: 8", "--dry-run").err
     assert "warning" not in user.run("command: x\nnum_nodes: 8\nlaunch: {nodes: 8}", "--dry-run").err
+
+
+def test_the_locale_does_not_change_a_job(user):
+    user.env.update(LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    run = user.run("{name: café, command: 'echo $PYTHONUTF8 Гиру'}", "--", "恒")
+    assert (run.dir.name[:4], run.lines) == ("café", ["0 Гиру 恒"])

@@ -11,6 +11,7 @@ unset _MUSTER_OWN_PYTHON
 
 # _muster_python COMMAND [ARG...]: runs a helper command, and leaves its stdout in _muster_reply.
 # Each candidate is tried on the real work, and exits 97 if it is unfit, so a launch starts Python once.
+# Job files are UTF-8, so names and arguments must be read as that too, whatever the locale.
 _muster_python() {
   local _python _status
   local -a _candidates=("$_muster_own_python" python3 python "$_muster_root/.venv/bin/python"
@@ -20,7 +21,7 @@ _muster_python() {
     type -P -- "$_python" >/dev/null || continue
     # Noted for the next call, by when a local run may have given this shell the job's PATH.
     if [[ $_python != */* ]] && hash -- "$_python" 2>/dev/null; then _muster_own_python=${BASH_CMDS[$_python]}; fi
-    _muster_reply=$(exec "$_python" "$_muster_helpers/boot.py" "$BASH" "$@")
+    _muster_reply=$(PYTHONUTF8=1 exec "$_python" "$_muster_helpers/boot.py" "$BASH" "$@")
     _status=$?
     # 126 and 127 come from a version manager's shim with no Python behind it.
     ((_status == 97 || _status == 126 || _status == 127)) || return "$_status"

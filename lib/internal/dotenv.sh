@@ -7,6 +7,7 @@ _muster_dotenv_parse() {
   local LC_ALL=C _lines _next=0 _start _line _name _value _problem='' _file=$1
   local _assignment='^[[:blank:]]*(export[[:blank:]]+)?([A-Za-z_][A-Za-z0-9_]*)[[:blank:]]*=(.*)$'
   mapfile -t _lines <"$1" || return
+  if ((${#_lines[@]} == 1)); then mapfile -t -d $'\r' _lines < <(printf %s "${_lines[0]}"); fi # lines that end in CR alone
   _lines=("${_lines[@]%$'\r'}")
   _lines[0]=${_lines[0]-}
   _lines[0]=${_lines[0]#$'\xef\xbb\xbf'}

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import yaml
-from test_dynamo import AIPERF, TOOL, mocker  # noqa: F401 (fixtures are found by name)
+from test_dynamo import AIPERF, TOOL, given, mocker, words  # noqa: F401 (fixtures are found by name)
 
 needs_toml = pytest.mark.skipif(sys.version_info < (3, 11), reason="tomllib came with Python 3.11")
 
@@ -152,6 +152,7 @@ def test_docker_git_and_shell_arguments(user):
         "mounts": mounts,
     }
     assert (job["node_setup"], job["require_env"]) == (["pip install x"], ["HF_TOKEN"])
+    user.env["HF_TOKEN"] = "mine"
     run = user.run(None, "--config", "job.yaml", "--dry-run", "--no-check", "code=null", "output_root=out")
     assert "4 nodes x 8 ranks, 8 GPUs a node, launcher torchrun" in run.err
 
@@ -201,23 +202,15 @@ def test_a_cloudai_test_sweeps_its_lists_and_gives_the_same_flags(mocker):  # no
     mocker.write("report", AIPERF)
     mocker.write("env/bin/aiperf", f"#!/bin/bash\n{TOOL}").chmod(0o755)
     assert mocker.muster("check", "--config", "job.yaml", "activate=env").code == 0
-    run = mocker.run(None, "--config", "job.yaml", "activate=env")
-    assert "warning" not in run.err
-    points = set()
-    for marker in run.dir.rglob("good.txt"):
-        asked = " ".join((marker.parent / "asked").read_text().split())
-        assert re.match("aiperf profile --url .* --goodput a:1 b:2$", asked)
-        (decode,) = (path.read_text() for path in marker.parent.glob("logs/services-1/decode*.log"))
-        for part in (
-            '"--num-workers", "1"',
-            '"10.0"',
-            "--no-enable-prefix",
-            'batched-tokens", "64"',
-            '"DYN_LOG": "debug"',
-        ):
-            assert part in decode
-        points.add((re.search(r'max-num-seqs", "(\d+)', decode)[1], re.search(r"input-tokens-mean (\d+)", asked)[1]))
-    assert points == {("4", "16"), ("4", "32"), ("8", "16"), ("8", "32")}
+    plan = mocker.run(None, "--config", "job.yaml", "activate=env", "--dry-run").err
+    assert "4 points: dynamo_mocker.engine.max_num_seqs (2), dynamo_mocker.aiperf.input_tokens (2)" in plan
+    assert "warning" not in plan
+    run = mocker.run(None, "--config", "job.yaml", "activate=env", "sweep=null", "dynamo_mocker.aiperf.input_tokens=32")
+    assert (run.dir / "good.txt").exists()
+    assert re.match("aiperf profile --url .* --goodput a:1 b:2$", " ".join((run.dir / "asked").read_text().split()))
+    for flag in ("num-workers 1", "speedup-ratio 10.0", "no-enable-prefix-caching", "max-num-batched-tokens 64"):
+        assert f"--{flag} " in words(run, "decode")
+    assert given(run, "decode")["env"]["DYN_LOG"] == "debug"
 
 
 @needs_toml

@@ -34,6 +34,8 @@ def convert(config: Config, draft: Draft, instance_type: str) -> None:
     for name, key in _RENAMED.items():
         if value := options[name].text():
             draft.set(("kubernetes", *key), value)
+    if options["restartPolicy"].text() == "OnFailure":
+        draft.set("resume.retries", 3, "for OnFailure; the recipes set no limit")
     for ours, theirs in (("labels", "custom_labels"), ("annotations", "annotations")):
         for name, value in _mapping(options[theirs]).items():
             draft.set(("kubernetes", ours, name), value)

@@ -112,12 +112,10 @@ MOCKER = """
 def converted(user, name, text):
     """The job file's text, and the keys that it lists as dropped."""
     user.write(f"old/{name}", text)
-    run = user.muster("init", "--from", f"old/{name}")
+    run = user.muster("init", "--from", f"old/{name}", "--output", "job.yaml")
     assert run.code == 0, run
-    (path,) = (word for word in re.findall(r"\S+\.yaml", run.err + run.out)[:1])
-    job = (user.folder / path).read_text()
+    job = (user.folder / "job.yaml").read_text()
     assert "abcdef" not in job + run.err + run.out
-    user.write("job.yaml", job)
     return job, set(re.findall(r"(?m)^#   (?:line \d+: )?(\S+)$", job.partition("# Dropped")[2]))
 
 
@@ -155,6 +153,12 @@ def test_docker_git_and_shell_arguments(user):
     user.env["HF_TOKEN"] = "mine"
     run = user.run(None, "--config", "job.yaml", "--dry-run", "--no-check", "code=null", "output_root=out")
     assert "4 nodes x 8 ranks, 8 GPUs a node, launcher torchrun" in run.err
+
+
+def test_a_yaml_file_is_converted_beside_itself(user):
+    source = user.write("old/sft.yaml", K8S)
+    assert user.muster("init", "--from", source).code == 0
+    assert ["training_cfg:" in path.read_text() for path in source.parent.glob("sft*.yaml")].count(False) == 1
 
 
 def test_a_k8s_config_gives_the_same_pytorchjob(user):
@@ -229,6 +233,7 @@ def test_a_scenario_with_one_whole_test_keeps_cloudais_defaults(user):
         ("a.yaml", "cluster_type: k8s\ntraining_cfg: {script_args: --lr}", ":2: training_cfg.script_args must be a list"),
         ("a.yaml", "cluster_type: k8s\ntraining_cfg: {run: {name: '${.name}'}}", ":2: training_cfg.run.name refers to itself"),
         pytest.param("a.toml", 'name = "a"\nname = 1\n', "a.toml:2: this is not valid TOML", marks=needs_toml),
+        pytest.param("a.toml", 'name =\xa0"a"', "retype this line's no-break spaces", marks=needs_toml),
         pytest.param("a.toml", '[[Tests]]\ntest_name = "a"', "this is a scenario; convert", marks=needs_toml),
         pytest.param("a.toml", 'test_template_name = "NcclTest"', "this is a 'NcclTest' test", marks=needs_toml),
     ],

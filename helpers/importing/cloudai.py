@@ -63,9 +63,11 @@ def _parse(path: str, text: str) -> Table:
     try:
         return tomllib.loads(text, parse_float=lambda typed: typed.replace("_", "").lstrip("+"))
     except (ValueError, RecursionError) as error:
-        line = re.search(r"\(at line (\d+)", str(error))
-        reason = str(error).partition(" (at ")[0]
-        raise ConfigError(Where(path, int(line[1]) if line else 0), f"this is not valid TOML: {reason}") from None
+        found = re.search(r"\(at line (\d+)", str(error))
+        line, reason = int(found[1]) if found else 0, str(error).partition(" (at ")[0]
+        if line and "\xa0" in text.split("\n")[line - 1]:
+            reason += "; retype this line's no-break spaces as plain ones"
+        raise ConfigError(Where(path, line), f"this is not valid TOML: {reason}") from None
 
 
 def _test(file: Table, where: Where) -> Table:

@@ -98,7 +98,8 @@ def dropped(draft: Draft) -> list[str]:
     groups: dict[str, list[str]] = {}
     for note in sorted(draft.dropped, key=lambda note: note.line):
         text = " ".join(note.text.replace("\\\n", " ").split())
-        groups.setdefault(note.why, []).append(f"  {_at(note)}{text if len(text) <= 90 else text[:87] + '...'}")
+        text = text[:87] + "..." if len(text) > (90 if "\n" in note.text else 300) else text
+        groups.setdefault(note.why, []).append(f"  {_at(note)}{text}")
     return [line for why, notes in groups.items() for line in (f"Dropped, as {why}:", *notes)]
 
 
@@ -109,7 +110,7 @@ def _at(note: Note) -> str:
 def _comment(text: str, indent: str) -> Iterator[str]:
     for line in text.splitlines():
         line = "".join(char if char.isprintable() else " " for char in line)
-        hanging = " " * (len(line) - len(line.lstrip(" -")))
+        hanging = "    " * line.startswith(" ")
         for part in textwrap.wrap(
             line, _WIDTH, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False
         ):

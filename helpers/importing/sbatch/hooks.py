@@ -14,12 +14,21 @@ from .words import POSITIONAL
 FOLDER = "WORK_FOLDER"
 
 
-def setup(steps: list[Step], later: str, known: set[str], stops_on_error: bool, layout: Layout, draft: Draft) -> str:
+def setup(steps: list[Step], later: str, known: set[str], layout: Layout, draft: Draft) -> str:
     """Writes `setup` so that it hands on all that the `later` shell text needs, beyond the `known` variables.
 
     Returns the lines with which such text must start.
     """
-    lines = [_line(step, layout, draft) for step in steps]
+    lines, is_strict = [], True
+    for step in steps:
+        can_fail = not (step.statement.function or step.text.startswith("export ") or not step.statement.programs)
+        if can_fail and step.is_strict != is_strict:
+            is_strict = step.is_strict
+            lines.append(
+                "set -e" if is_strict else "set +e  # as in the script, a line that fails does not stop the job"
+            )
+        lines.append(_line(step, layout, draft))
+    count = len(lines)
     functions = [step for step in steps if step.statement.function]
     called: list[Step] = []
     while more := [
@@ -32,7 +41,7 @@ def setup(steps: list[Step], later: str, known: set[str], stops_on_error: bool, 
     names = {
         name
         for name in syntax.reads(later) - known
-        if name in written or (is_open and not re.match("SLURM|MUSTER_|BASH", name))
+        if name in written or (is_open and not re.match("SLURM|MUSTER_|BASH|(HOME|USER|PWD|PATH)$", name))
     }
     arrays = sorted(name for name in syntax.reads(later) if f"{{{name}[" in later and (name in written or is_open))
     opening = ""
@@ -48,9 +57,7 @@ def setup(steps: list[Step], later: str, known: set[str], stops_on_error: bool, 
         opening += f'cd "${FOLDER}" || exit\n'
     if not lines:
         return opening
-    if not stops_on_error and any(not step.statement.programs <= set(syntax.DECLARING) for step in steps):
-        lines.insert(0, "set +e  # as in the script, a line that fails does not stop the job")
-    elif steps and len(lines) == len(steps) and any(token.text == "&&" for token in steps[-1].statement.tokens):
+    if is_strict and len(lines) == count and any(token.text == "&&" for token in steps[-1].statement.tokens):
         lines.append("true  # or a test that is false above would fail the job")
     draft.set("setup", "\n".join(lines) + "\n" * (len(lines) > 1), f"{_origin(steps)}. It runs once, before the ranks.")
     return opening
@@ -65,7 +72,7 @@ def teardown(
     text = "\n".join(lines)
     if lines and on_success:
         body = text if any("\n" in line for line in lines) else textwrap.indent(text, "  ")
-        text = f'if [ "$MUSTER_EXIT_CODE" = 0 ]; then  # the script had set -e\n{body}\nfi'
+        text = f'if [ "$MUSTER_EXIT_CODE" = 0 ]; then  # the script stopped at a failure\n{body}\nfi'
     if text := "\n".join(filter(None, [text, *(step.text.replace("$?", "$MUSTER_EXIT_CODE") for step in always)])):
         text = opening + text
         draft.set(
@@ -91,8 +98,10 @@ def _line(step: Step, layout: Layout, draft: Draft) -> str:
     if "sbatch" in step.statement.programs:
         draft.doubt(step.line, "this submits a script; `resume` and `then` do that for a job file")
     if "srun" in step.statement.programs and before.tasks != layout.after.tasks:
-        count = f"--ntasks={before.nodes * before.tasks} --ntasks-per-node={before.tasks}"
-        text = re.sub(r"(?m)((?:^|[(`;&|])\s*srun) (?!.*(-n|--n?tasks|-N|--nodes))", rf"\1 {count} ", text)
+        counts = f" --ntasks={before.nodes * before.tasks} --ntasks-per-node={before.tasks}"
+        counts += f" --cpus-per-task={before.cpus}" * bool(before.cpus)
+        uncounted = r"(?m)(?:^|[(`;&|])\s*srun(?!(?:[\s\\]+-\S+(?: \d+)?)*[\s\\]+(-[nNw]|--n?tasks|--node))(?=\s)"
+        text = re.sub(uncounted, lambda match: match[0] + counts, text)
     text += " || exit" * step.is_needed
     return text + (f"  # {step.statement.comment}" if step.statement.comment else "")
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from ...errors import ConfigError
-from . import options, steps, syntax
+from . import options, syntax
 from .options import Option
 from .steps import Step
 from .words import Scope
@@ -16,11 +16,6 @@ from .words import Scope
 STARTERS = re.compile(
     r"(?<![\w.-])(torchrun|torch\.distributed\.(run|launch)|accelerate(\s+|\.commands\.)launch|deepspeed(\.launcher\.\w+)?"
     r"(?=\s+(-|\S+\.py))|composer|colossalai\s+run|tune\s+run)(?![\w./-])"
-)
-CHORES = steps.INERT.union(
-    steps.SOURCING,
-    "cd pushd popd mkdir rm rmdir cp mv ln touch chmod tar unzip rsync sbcast sleep wait exit set trap ulimit umask kill "
-    "module ml conda deactivate pip git sacct seff sstat squeue sbatch scancel mail dcgmi tee".split(),
 )
 _TORCHRUN_FLAGS = "standalone module m no_python run_path use_env virtual_local_rank".split()
 _MPI_COUNTS = {"np": "ntasks", "n": "ntasks", **dict.fromkeys(("N", "npernode", "ppn"), "ntasks_per_node")}
@@ -48,20 +43,6 @@ class Launch:
     def text(self, scope: Scope) -> str:
         return scope.source(scope.resolved(self.script or " ".join(self.words)))
 
-    def weight(self, scope: Scope) -> tuple[int, ...] | None:
-        """How much it looks like the job's purpose. None for a chore."""
-        text = self.text(scope)
-        first = os.path.basename(text.split()[0]) if text.split() else ":"
-        is_lone = any(one.name in ("ntasks", "nodes") and one.value == "1" for one in self.options)
-        programs = syntax.parse(self.script, scope.where)[-1].programs if self.script else {first}
-        if programs <= CHORES and not (self.starter and first in ("hostname", "echo", "env", "printenv", "nvidia-smi")):
-            return None
-        if re.search(r"\bray (start|stop|status)\b", text):
-            return None
-        starts_ranks = self.torchrun is not None or bool(STARTERS.search(text))
-        is_python = bool(re.search(r"\bpython|\.py\b", text))
-        return (not programs <= CHORES, starts_ranks, bool(self.starter), not is_lone, is_python)
-
 
 def read(step: Step, scope: Scope, script: str) -> Launch:
     launch = Launch(step)
@@ -74,6 +55,8 @@ def read(step: Step, scope: Scope, script: str) -> Launch:
         plain = [scope.resolved(word) for word in words]
         first = os.path.basename(plain[0])
         flags = next((at for at, word in enumerate(plain[1:], 1) if not word.startswith("-")), len(words))
+        if first in ("srun", "torchrun"):
+            scope.inlined.update(piece.name for piece in scope.pieces_of(words[0]) if piece.seen.get(piece.name))
         module = plain[flags] if plain[flags - 1] == "-m" and flags < len(words) else ""
         if syntax.ASSIGNMENT.match(words[0]):
             launch.assignments.append(words.pop(0))

@@ -11,13 +11,15 @@ from collections.abc import Container
 from ...errors import DEFAULT, ConfigError
 from ...formats.tree import Map, Scalar
 from ...keys import kinds
-from ...planning.environment import RANK_VARIABLES
+from ...planning.unset import RANK_VARIABLES
+from ..draft import Draft
 from . import syntax
 from .steps import INERT, Step
 from .values import as_path, as_value
 from .words import Scope
 
 _PASSABLE = INERT.union("mkdir mktemp touch rm ulimit umask set cd sleep exit".split())
+_ANYWHERE = {"ulimit", "umask", "set", "export", "unset", "date", "hostname"}  # the folder is nothing to these
 _STEERS_MODULES = r"^(|LD_LIBRARY_|PYTHON|C|LIBRARY_)PATH$|MODULE|LMOD|^EBU_|^SPACK|^HOME$"
 _STEERS_CONDA = r"^PATH$|^_?CONDA|MAMBA|^HOME$"
 _PER_RANK = (*RANK_VARIABLES, "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "RANDOM", "SECONDS", "OLDPWD")
@@ -38,9 +40,28 @@ class Placement:
         self.unset: dict[str, int] = {}  # variables that `env` uses and this shell lacks, with their lines
         self.is_closed = False  # `setup` has a step that nothing may pass
 
-    def add(self, step: Step) -> None:
+    def take(self, steps: list[Step]) -> None:
+        for step in steps:
+            self._add(step)
+        if not self.activate:
+            kept = set(map(id, (*self.setup, *self.hooks)))
+            self.setup, self.hooks = [step for step in steps if id(step) in kept], []
+
+    def write(self, draft: Draft) -> None:
+        if os.path.normpath(self.workdir) != ".":
+            draft.set("workdir", self.workdir.removeprefix("./"))
+        if self.activate:
+            draft.set("activate", self.activate)
+        for module in self.modules:
+            draft.add("modules", module)
+        for name, (step, text) in self.env.items():
+            draft.set(("env", name), text, step.statement.comment)
+        for name, line in self.unset.items():
+            draft.doubt(line, f"${name} is not set here; unless the job has it, it is empty, as in the script")
+
+    def _add(self, step: Step) -> None:
         words = [self.scope.resolved(word) for word in step.words]
-        if re.fullmatch(_CONDA_HOOK, step.text) and not (self.is_closed or self.activate):
+        if re.fullmatch(_CONDA_HOOK, step.text) and self.may_activate and not (self.is_closed or self.activate):
             self.hooks.append(step)
         elif words and not self.is_closed and (self._cd(words) or self._module(words) or self._activation(words)):
             self.spent.append(step)
@@ -64,12 +85,9 @@ class Placement:
         if words[0] != "cd" or len(words) != 2 or words[1].startswith("-") or (path := self._path(words[1])) is None:
             return False
         is_same = os.path.normpath(path) == os.path.normpath(self.workdir) and not self._has_moved()
-        earlier = [*self.setup, *(step for step, _ in self.env.values())]
+        earlier = (*self.setup, *(step for step, _ in self.env.values()))
         if not is_same and any(
-            re.search("(?i)pwd", step.text)
-            or step.statement.writes_files
-            or not step.statement.programs <= {"ulimit", "umask", "set", "export", "unset", "date", "hostname"}
-            for step in earlier
+            not step.statement.programs <= _ANYWHERE or re.search("(?i)pwd|>", step.text) for step in earlier
         ):
             return False
         self.workdir = self.workdir if is_same else path
@@ -99,6 +117,7 @@ class Placement:
         is_sourced = words[0] in ("source", ".")
         if len(words) == 2 and is_sourced and words[1].endswith("/bin/activate"):
             found = self._path(words[1].removesuffix("/bin/activate"))
+            found = found and (found if "/" in found or found[0] in ".~$" else f"./{found}")
         elif (
             len(words) == 3 and words[1] == "activate" and (is_sourced or words[0] in ("conda", "mamba", "micromamba"))
         ):
@@ -155,7 +174,8 @@ class Placement:
         if value is not None and (text is None or not _is_allowed(name, text)):
             return False
         self.env.pop(name, None)
-        self.env[name] = (step._replace(value=value, statement=self._with_reads(step, value)), text)
+        merged = step.statement._replace(text=f"{name}={self.scope.source(value or '')}")
+        self.env[name] = (step._replace(value=value, statement=merged), text)
         self.unset = {**unset, **self.unset}
         return True
 
@@ -164,9 +184,6 @@ class Placement:
         earlier = self.env[name][0].value or ""
         pieces = [(char, self.scope.piece(char)) for char in value]
         return "".join(earlier if one and one.name == name and one.default is None else char for char, one in pieces)
-
-    def _with_reads(self, step: Step, value: str | None) -> syntax.Statement:
-        return step.statement._replace(text=f"{step.name}={self.scope.source(value or '')}")
 
 
 def _is_allowed(name: str, text: str) -> bool:

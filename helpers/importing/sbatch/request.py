@@ -14,7 +14,7 @@ from .values import as_path
 from .words import PIECE, Scope
 
 LOGGED = "muster keeps the log in the run directory"
-STARTED = "muster starts the ranks"
+STARTED = "muster starts the ranks, and labels their output"
 
 _LOG = ("output", "error", "open_mode", "label", "unbuffered")
 _OF_A_CALL = "wait test_only parsable quiet verbose help usage version".split()
@@ -71,7 +71,7 @@ def _array(option: Option, draft: Draft) -> None:
 
 def of_srun(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft) -> str:
     """Returns the folder that the ranks were told to start in, if any."""
-    line, folder = launch.step.line, ""
+    line, folder, dropped = launch.step.line, "", []
     for option in (*filter(_is_pyxis, asked.values()), *launch.options):
         name, value = option.name, option.value or ""
         typed = scope.source(str(option))
@@ -80,7 +80,7 @@ def of_srun(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft
         elif name in shape.OPTIONS:
             continue
         elif name in (*_LOG, *_OF_A_STEP, "container_name", "container_env"):
-            draft.drop(line, f"srun {typed}", LOGGED if name in _LOG else STARTED)
+            dropped.append(typed)
         elif name == "export":
             launch.exports += [one for one in value.split(",") if "=" in one]
             if not value.upper().startswith("ALL"):
@@ -102,6 +102,8 @@ def of_srun(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft
             draft.add("container.args", word)
         else:
             draft.add("slurm.srun_args", word)
+    if dropped:
+        draft.drop(line, " ".join(["srun", *dropped]), STARTED)
     if "container" in draft.keys and not folder:
         draft.doubt(line, "the ranks now start in the job's folder; pyxis started them in the image's")
     if launch.unread:

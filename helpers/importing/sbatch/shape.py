@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ..draft import Commented, Draft, Value
+from ..draft import Draft
+from .counts import evaluate
 from .launch import STARTERS, Launch
-from .numbers import evaluate
 from .options import Option
 from .words import Scope
 
@@ -40,8 +40,19 @@ class Shape(NamedTuple):
 
 class Layout(NamedTuple):
     before: Shape  # what the script asked for
-    after: Shape
+    step: Shape  # what its launch line used
+    after: Shape  # what the job file asks for
     launcher: str
+
+    def changed(self, old: Shape, by_rank: bool = False) -> dict[str, int]:
+        """Those of Slurm's variables for `old` that the job's hooks, or its ranks, will not find as they were."""
+        lost = [
+            "SLURM_GPUS_PER_TASK",
+            "SLURM_GPUS",
+            *["SLURM_NTASKS"] * (by_rank and self.launcher in ("torchrun", "per_node")),
+        ]
+        now = {name: count for name, count in self.after.variables().items() if name not in lost}
+        return {name: count for name, count in old.variables().items() if now.get(name) != count}
 
 
 def convert(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft) -> Layout:
@@ -52,7 +63,7 @@ def convert(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft
     merged = {**{name: one for name, one in asked.items() if name not in replaced}, **step}
     if "nodes" in step and "ntasks" not in step and "ntasks" in merged:
         merged["ntasks_per_node"] = Option("ntasks_per_node", str(before.tasks))
-    after = _shape(merged, scope, known, draft, before)
+    after = used = _shape(merged, scope, known, draft, before)
     launcher = ""
 
     if launch.torchrun is not None:
@@ -71,9 +82,7 @@ def convert(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft
             else "torchrun"
         )
     elif not launch.starter:
-        after = after._replace(
-            tasks=1, cpus=after.cpus * after.tasks if after.tasks == 1 else max(after.cpus, 1) * after.tasks
-        )
+        after = after._replace(tasks=1, cpus=max(after.cpus, after.tasks > 1) * after.tasks)
         launcher = "per_node" if after.nodes > 1 or after.gpus > 1 or STARTERS.search(launch.text(scope)) else ""
     elif STARTERS.search(launch.text(scope)) and after.tasks == 1:
         launcher = "per_node"
@@ -81,7 +90,13 @@ def convert(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft
         draft.doubt(
             line, f"this line used {after.nodes} of the {before.nodes} nodes requested; launch.nodes is what it used"
         )
-    return Layout(before, after, launcher)
+    world = scope.variables.get("WORLD_SIZE")
+    if world and (size := evaluate(world.value or "", scope, known)) and size != after.nodes * after.tasks:
+        if launch.torchrun is None and after.tasks == 1:  # the program starts its node's ranks itself
+            launcher = "per_node"
+        elif launch.torchrun is None:
+            draft.doubt(world.line, f"WORLD_SIZE was {size}; now it is the number of ranks")
+    return Layout(before, used, after, launcher)
 
 
 def _shape(
@@ -142,7 +157,7 @@ def is_gpu(resource: str) -> bool:
 
 
 def write(layout: Layout, asked: dict[str, Option], launch: Launch, draft: Draft) -> None:
-    before, after, launcher = layout
+    before, _, after, launcher = layout
     how = after.gpu_option.name if after.gpu_option else ""
     if launcher:
         draft.set("launch.launcher", launcher, {"per_node": "the command runs once on each node"}.get(launcher, ""))
@@ -162,32 +177,4 @@ def write(layout: Layout, asked: dict[str, Option], launch: Launch, draft: Draft
         is_split = launch.torchrun is not None and before.cpus and after.cpus != before.cpus
         draft.set(
             "slurm.cpus_per_task", after.cpus, f"for each rank; torchrun's task had {before.cpus}" if is_split else ""
-        )
-
-
-def keep_counts(layout: Layout, draft: Draft) -> None:
-    """Writes the old values in place of those variables of Slurm's that the new request changes."""
-    was, now = layout.before.variables(), layout.after._replace(gpu_option=None).variables()
-    changed = {
-        name: str(value) for name, value in was.items() if now.get(name) != value and name != "SLURM_GPUS_PER_NODE"
-    }
-
-    def replaced(value: Value, lost: dict[str, str]) -> Value:
-        if isinstance(value, Commented):
-            return value._replace(value=replaced(value.value, lost))
-        if isinstance(value, dict):
-            return {name: replaced(item, lost) for name, item in value.items()}
-        for name, count in lost.items() if isinstance(value, str) else ():
-            value, found = re.subn(
-                rf"\$\{{{name}(:-[^{{}}]*)?\}}|\${name}\b|(?<![\w{{]){name}\b(?=[^\n=]*\)\))", count, str(value)
-            )
-            if found:
-                draft.doubt(0, f"${name} would have changed, so it is written as {count}")
-        return value
-
-    for key in draft.keys.keys() & {"env", "setup", "teardown", "command"}:
-        # Under these launchers the ranks do not get SLURM_NTASKS.
-        is_unset = key == "command" and layout.launcher in ("torchrun", "per_node")
-        draft.keys[key] = replaced(
-            draft.keys[key], {**changed, "SLURM_NTASKS": str(was["SLURM_NTASKS"])} if is_unset else changed
         )

@@ -27,6 +27,7 @@ _PREPARING = ("cd", "source", ".", "module", "ml", "export", "conda", "mkdir")
 class Step(NamedTuple):
     statement: Statement
     is_needed: bool = False  # the script went no further if it failed
+    is_strict: bool = False  # `set -e` held
     name: str = ""  # of the variable, if it is one assignment, `export NAME` or `unset NAME`
     value: str | None = None
     words: tuple[str, ...] = ()  # those of a plain command
@@ -89,7 +90,14 @@ def follow(step: Step, scope: Scope) -> Step:
     match = syntax.ASSIGNMENT.match(rest[0]) if len(rest) == 1 else None
     if not match or match[2]:
         step = step._replace(words=tuple(map(scope.read, words)))
-        scope.variables.update(dict.fromkeys(step.statement.writes, Binding(step.line)))
+        statement = step.statement
+        changed = statement.writes.union(*(scope.functions.get(name, ()) for name in statement.programs))
+        if statement.function:
+            scope.functions[statement.function] = changed
+        else:
+            scope.variables.update(
+                dict.fromkeys([*changed, *["PWD"] * ("cd" in statement.programs)], Binding(step.line))
+            )
         return step
     name, raw = match[1], rest[0][match.end() :]
     if raw.startswith("("):

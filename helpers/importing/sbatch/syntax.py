@@ -108,7 +108,7 @@ class Scanner:
             if self.text[at] == ")" and not closers:
                 break
             test = self._test() if command in ([], ["for"]) else None
-            if operator := None if test else self._take(r"\(\s*\)") and "()" or self._take(_OPERATOR.pattern):
+            if operator := None if test else (self._take(r"\(\s*\)") and "()") or self._take(_OPERATOR.pattern):
                 if operator == "\n" and self.documents:
                     self._documents()
                     end = self.at - 1

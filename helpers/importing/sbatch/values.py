@@ -35,9 +35,9 @@ def as_path(word: str, scope: Scope, folder: str = "") -> str | None:
     word = _with_defaults(scope.resolved(word), scope)
     for piece in scope.pieces_of(word):
         is_there = piece.name in ("PWD", "HOME", "USER", "SLURM_SUBMIT_DIR") or piece.name in os.environ
-        if piece.default is None and (not is_there or piece.seen[piece.name]):
+        if piece.default is None and (not is_there or (piece.seen[piece.name] and piece.name != "PWD")):
             return None
-        if piece.name.startswith("SLURM") and piece.name != "SLURM_SUBMIT_DIR" or (piece.name == "PWD" and folder):
+        if (piece.name.startswith("SLURM") and piece.name != "SLURM_SUBMIT_DIR") or (piece.name == "PWD" and folder):
             return None
     if (text := as_value(word, scope, lambda name: False)) is None:
         return None

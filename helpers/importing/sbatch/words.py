@@ -45,6 +45,7 @@ class Scope:
     def __init__(self, path: str) -> None:
         self.where = Where(path, 1)
         self.variables: dict[str, Binding] = {}
+        self.functions: dict[str, set[str]] = {}  # and the variables that each sets
         self.pieces: list[Piece] = []
         self.inlined: set[str] = set()
         self.by_rank = False
@@ -81,7 +82,7 @@ class Scope:
             elif part[0] == "\\":
                 word += "" if part[1] == "\n" else part if in_quotes and part[1] not in '$`"\\' else part[1]
             elif part[0] in "'\"":
-                inner = self._requoted(part[1:-1], True)
+                inner = self.requoted(part[1:-1], True)
                 word += inner if part[0] == "'" else self.read(inner, in_quotes=True)
             else:
                 word += self.expansion(part, (in_quotes or is_value) and not part.startswith("$'"))
@@ -121,7 +122,7 @@ class Scope:
         return bool(value.startswith("-") or (not piece.is_quoted and re.search(r"\s|^$", value)))
 
     def _split(self, value: str) -> tuple[str, ...]:
-        value = re.sub(r"[*?]", lambda match: self.expansion(match[0], False), self._requoted(value, False))
+        value = re.sub(r"[*?]", lambda match: self.expansion(match[0], False), self.requoted(value, False))
         return tuple(re.split(r"[ \t\n]+", value))
 
     def script(self, word: str) -> str:
@@ -173,7 +174,7 @@ class Scope:
                 runs[at] = "'" + runs[at].replace("'", "'\\''") + "'"
         return self.source("".join(runs)) or shell.quote("")
 
-    def _requoted(self, word: str, is_quoted: bool) -> str:
+    def requoted(self, word: str, is_quoted: bool) -> str:
         return "".join(
             self.add(piece._replace(is_quoted=is_quoted)) if (piece := self.piece(char)) else char for char in word
         )

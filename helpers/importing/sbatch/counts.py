@@ -1,4 +1,4 @@
-"""Works out the counts in a launch line, such as `--nproc_per_node=$((GPUS / 2))`."""
+"""Works out counts such as `--nproc_per_node=$((GPUS / 2))`, and writes out those of Slurm's that change."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from ...formats.expand import NAME
+from ..draft import Commented, Draft, Value
 from .words import Binding, Scope
 
 _OPERATORS: dict[type, Callable[[int, int], int]] = {
@@ -48,3 +49,17 @@ def _value(node: ast.expr) -> int:
     if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
         return _OPERATORS[type(node.op)](_value(node.left), _value(node.right))
     return int(ast.unparse(node))
+
+
+def written_out(value: Value, counts: Mapping[str, int], draft: Draft) -> Value:
+    """Text, or a mapping of texts, with these variables replaced by their values."""
+    if isinstance(value, Commented):
+        return value._replace(value=written_out(value.value, counts, draft))
+    if isinstance(value, dict):
+        return {name: written_out(item, counts, draft) for name, item in value.items()}
+    for name, count in counts.items() if isinstance(value, str) else ():
+        in_sum = rf"(?<![\w{{]){name}\b(?=[^\n=]*\)\))"
+        value, found = re.subn(rf"\\?\$\{{{name}(:-[^{{}}]*)?\}}|\\?\${name}\b|{in_sum}", str(count), str(value))
+        if found:
+            draft.doubt(0, f"${name} would have changed, so it is written as {count}")
+    return value

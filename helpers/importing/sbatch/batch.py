@@ -6,7 +6,7 @@ import re
 from collections.abc import Container
 
 from ..draft import Draft
-from . import steps
+from . import steps, syntax
 from .steps import Step
 from .words import Scope
 
@@ -49,13 +49,14 @@ def sifted(text: str, secrets: Container[str], scope: Scope, draft: Draft) -> tu
     return kept, on_exit
 
 
-def without_ray(before: list[Step], draft: Draft) -> list[Step]:
-    """For a script that starts a Ray cluster by hand."""
+def without_ray(before: list[Step], freed: set[str], draft: Draft) -> list[Step]:
+    """For a script that starts a Ray cluster by hand. The variables of those lines are added to `freed`."""
     kept = []
     for step in before:
         if re.search(r"\bray (start|stop)\b|^(export )?RAY_ADDRESS=", step.text):
             draft.drop(step.line, step.text, "muster starts Ray")
-            draft.doubt(0, "if `ray start` had options that you need, write them under `ray`")
+            draft.doubt(0, "call ray.init() with no address, and write the options that `ray start` needs under `ray`")
+            freed |= syntax.reads(step.text)
         else:
             kept.append(step)
     return kept

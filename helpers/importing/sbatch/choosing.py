@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...errors import ConfigError, Where
 from ..draft import Draft
 from . import launch, steps, syntax
-from .launch import STARTERS, Launch
+from .launch import Launch
 from .steps import Step
 from .words import Scope
 
@@ -37,7 +37,9 @@ def launch_at(all_steps: list[Step], path: str, text: str, draft: Draft) -> int 
     for at, step in enumerate(all_steps):
         found = None if step.statement.function else launch.read(step, scope, text)
         steps.follow(step, scope)
-        if found and (weight := _weight(found, scope, at)):
+        if found and not found.starter and steps.LAUNCHERS.search(found.tail):
+            hidden.append(step.line)
+        elif found and (weight := _weight(found, scope, at)):
             is_launcher = {"srun", "mpirun", "mpiexec", *functions} & step.statement.programs
             if is_launcher and not found.starter and (step.statement.is_compound or not weight.starts_ranks):
                 hidden.append(step.line)
@@ -51,7 +53,11 @@ def launch_at(all_steps: list[Step], path: str, text: str, draft: Draft) -> int 
     if not best:
         raise ConfigError(Where(path), "this script starts no program; `muster init` writes a job file to fill in")
     others = [
-        all_steps[one.at].line for one in weights if one != best and one.is_work and (one.starts_ranks or one.has_srun)
+        all_steps[one.at].line
+        for one in weights
+        if one != best
+        and one.is_work
+        and (one.starts_ranks or one.has_srun or (one.at > best.at and not best.has_srun))
     ]
     for line in (*others, *hidden):
         draft.doubt(line, f"a job has one command, taken from line {all_steps[best.at].line}; this one stays shell")
@@ -63,12 +69,14 @@ def _weight(found: Launch, scope: Scope, at: int) -> Weight | None:
     programs = {os.path.basename(word) for word in text.split()[:1]}
     if found.script:
         programs = {name for statement in syntax.parse(found.script, scope.where) for name in statement.programs}
-    is_work = not programs <= _CHORES
-    if not (is_work or found.starter) or re.search(r"\bray (start|stop|status)\b|^\w*(conda|mamba) (?!run)", text):
+    is_work = not (programs <= _CHORES or re.search(r" -m (venv|pip) ", text)) or bool(re.match(r"eval \$[^(]", text))
+    if not (programs and (is_work or found.starter)) or re.search(
+        r"\bray (start|stop|status)\b|^\w*(conda|mamba) (?!run)", text
+    ):
         return None
     return Weight(
         is_work,
-        found.torchrun is not None or bool(STARTERS.search(text)),
+        found.torchrun is not None or found.has_starter,
         bool(found.starter),
         not any(one.name in ("ntasks", "nodes") and one.value == "1" for one in found.options),
         bool(re.search(r"\bpython|\.py\b", text)),

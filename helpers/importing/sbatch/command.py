@@ -33,7 +33,7 @@ class Command:
         self.before: list[str] = []
         self.freed: set[str] = set()
         self.is_parallel = bool(launch.starter) or launch.torchrun is not None
-        self.has_starter = bool(launch.starter and STARTERS.search(launch.text(scope)))
+        self.has_starter = bool(launch.starter) and launch.has_starter
         self._note_torchrun()
 
         if launch.step.statement.is_compound:

@@ -43,7 +43,12 @@ def setup(steps: list[Step], later: str, known: set[str], layout: Layout, draft:
         for name in syntax.reads(later) - known
         if name in written or (is_open and not re.match("SLURM|MUSTER_|BASH|(HOME|USER|PWD|PATH)$", name))
     }
-    arrays = sorted(name for name in syntax.reads(later) if f"{{{name}[" in later and (name in written or is_open))
+    arrays = sorted(
+        name
+        for name in syntax.reads(later)
+        if (f"{{{name}[" in later and (name in written or is_open))
+        or any(f"{name}=(" in step.text and name in step.statement.writes for step in steps)
+    )
     opening = ""
     if plain := sorted(names.difference(arrays)):
         lines.append(f"export {' '.join(plain)}  # for the lines that follow setup")

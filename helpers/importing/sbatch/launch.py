@@ -10,13 +10,14 @@ from ...errors import ConfigError
 from . import options, syntax
 from .options import Option
 from .steps import Step
-from .words import Scope
+from .words import POSITIONAL, Scope
 
 # Programs that start a node's ranks themselves.
 STARTERS = re.compile(
     r"(?<![\w.-])(torchrun|torch\.distributed\.(run|launch)|accelerate(\s+|\.commands\.)launch|deepspeed(\.launcher\.\w+)?"
     r"(?=\s+(-|\S+\.py))|composer|colossalai\s+run|tune\s+run)(?![\w./-])"
 )
+_MAX_LAYERS = 200
 _TORCHRUN_FLAGS = "standalone module m no_python run_path use_env virtual_local_rank".split()
 _MPI_COUNTS = {"np": "ntasks", "n": "ntasks", **dict.fromkeys(("N", "npernode", "ppn"), "ntasks_per_node")}
 _MPI_FLAGS = "allow-run-as-root oversubscribe tag-output report-bindings display-map verbose v l q".split()
@@ -33,6 +34,7 @@ class Launch:
     options: list[Option] = field(default_factory=list)  # the starter's, by srun's names
     unread: list[str] = field(default_factory=list)  # more of them
     torchrun: dict[str, str] | None = None  # its options
+    has_starter: bool = False  # one of STARTERS stays in the command
     is_legacy: bool = False  # torch.distributed.launch
     inputs: str = ""  # redirections
     document: str = ""
@@ -48,10 +50,12 @@ def read(step: Step, scope: Scope, script: str) -> Launch:
     launch = Launch(step)
     scope.where = scope.where._replace(line=step.line)
     if step.statement.is_compound:
-        launch.script = step.text
+        launch.script, launch.has_starter = step.text, bool(STARTERS.search(step.text))
         return launch
     words = _pipeline(launch, step.statement, scope)
-    while words:
+    for _ in range(_MAX_LAYERS):
+        if not words:
+            break
         plain = [scope.resolved(word) for word in words]
         first = os.path.basename(plain[0])
         flags = next((at for at, word in enumerate(plain[1:], 1) if not word.startswith("-")), len(words))
@@ -82,6 +86,8 @@ def read(step: Step, scope: Scope, script: str) -> Launch:
             break
     launch.words = words
     scope.by_rank = False
+    is_unknown = words and launch.torchrun is None and scope.piece(scope.resolved(words[0]))
+    launch.has_starter = bool(STARTERS.search(script if is_unknown else launch.text(scope)))
     return launch
 
 
@@ -112,7 +118,7 @@ def _inner(launch: Launch, word: str, by_rank: bool, scope: Scope) -> list[str] 
         statements = syntax.parse(text, scope.where)
     except ConfigError:
         return None
-    if not statements or scope.piece(text.strip()) or re.search(r"\$\{?[\d@*]", text):
+    if not statements or scope.piece(text.strip()) or (by_rank and POSITIONAL.search(re.sub("'[^']*'", "", text))):
         return None
     scope.by_rank = scope.by_rank or by_rank
     if len(statements) == 1 and statements[0].words:

@@ -11,6 +11,7 @@ from .steps import INERT, LAUNCHERS, SOURCING, Step
 _ADDRESS = (
     r"(?i)(^|_)(addr(ess)?|(main|master|head)?(host(name)?|node|port)s?|rdzv|head|master|ips?)($|_(?!.*(file|dir)))"
 )
+_PART_OF_COMMAND = r"(?i)cmd|command|launch|run$|args|opts|options|script|program"
 _PRINTING = set("echo printf date hostname pwd whoami env printenv which".split())
 _ALWAYS_EXPORTED = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 
@@ -63,7 +64,7 @@ class Pruner:
         if all(name in self.ours for name in writes):
             return "muster sets it"
         writes = {name for name in writes if name not in self.ours}
-        if writes <= self.inlined:
+        if writes <= self.inlined and all(re.search(_PART_OF_COMMAND, name) for name in writes & self.exported):
             return "its value is written out where it was used" if writes & self.exported else ""
         if shared := {
             name for name in writes if name in self.exported or name in _ALWAYS_EXPORTED or name in os.environ

@@ -32,17 +32,19 @@ class Script:
         at = choosing.launch_at(self.steps, self.path, self.text, draft)
         before = [steps.follow(step, scope) for step in self.steps[:at]]
         if at is None:
-            found, after = Launch(self._cut("true", 0)[0], ["true"], starter="srun"), []
+            found, after = Launch(self._cut("echo", 0)[0], ["echo", "the program ran in setup"], starter="srun"), []
         else:
             found, after = launch.read(self.steps[at], scope, self.text), self.steps[at + 1 :]
         layout = shape.convert(self.asked, found, scope, draft)
         if not found.starter and any(re.search(r"(?s)\bray start\b.*--head", step.text) for step in before):
             layout = layout._replace(launcher="ray")
-            before, after = batch.without_ray(before, draft), batch.without_ray(after, draft)
+
         shape.write(layout, self.asked, found, draft)
         request.of_sbatch(self.asked, draft)
         command = Command(found, request.of_srun(self.asked, found, scope, draft), layout, scope, draft)
         self._doubt_inlining(before)
+        if layout.launcher == "ray":
+            before, after = (batch.without_ray(part, command.freed, draft) for part in (before, after))
 
         line = found.step.line
         before += [steps.follow(step, scope) for text in command.before for step in self._cut(text, line)]
@@ -56,7 +58,10 @@ class Script:
         placement, after = self._place(before, after, command, ours)
         placement.write(draft)
         later = "\n".join([command.text, *(step.text for step in (*after, *self.on_exit))])
-        known = {*placement.env, *steps.exported([step for step in placement.setup if step.name]), *ours}
+        own = {step.name for step in after}.difference(
+            *(step.statement.writes for step in placement.setup), syntax.reads(command.text)
+        )
+        known = {*placement.env, *own, *steps.exported([step for step in placement.setup if step.name]), *ours}
         opening = hooks.setup(placement.setup, later, known, layout, draft)
         on_success = found.tail.startswith("|| exit") or (found.step.is_strict and not found.tail)
         hooks.teardown(self.on_exit, after, opening, on_success, layout, draft)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..draft import Draft
 from .counts import evaluate
-from .launch import STARTERS, Launch
+from .launch import Launch
 from .options import Option
 from .words import Scope
 
@@ -83,8 +83,8 @@ def convert(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft
         )
     elif not launch.starter:
         after = after._replace(tasks=1, cpus=max(after.cpus, after.tasks > 1) * after.tasks)
-        launcher = "per_node" if after.nodes > 1 or after.gpus > 1 or STARTERS.search(launch.text(scope)) else ""
-    elif STARTERS.search(launch.text(scope)) and after.tasks == 1:
+        launcher = "per_node" if after.nodes > 1 or after.gpus > 1 or launch.has_starter else ""
+    elif launch.has_starter and after.tasks == 1:
         launcher = "per_node"
     if after.nodes != before.nodes:
         draft.doubt(

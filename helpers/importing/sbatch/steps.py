@@ -103,7 +103,8 @@ def follow(step: Step, scope: Scope) -> Step:
     if raw.startswith("("):
         before = scope.variables.get(name, Binding(0, items=())).items if match[3] else ()
         items = scope.fields(syntax.Scanner(raw, scope.where).items())
-        scope.variables[name] = Binding(step.line, items=None if before is None else (*before, *items))
+        is_known = before is not None and not any(name in piece.seen for piece in scope.pieces_of("".join(items)))
+        scope.variables[name] = Binding(step.line, items=(*(before or ()), *items) if is_known else None)
         return step._replace(name=name)
     value = (scope.expansion(f"${name}") if match[3] else "") + scope.read(raw, True)
     scope.variables[name] = Binding(step.line, value)

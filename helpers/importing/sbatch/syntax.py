@@ -31,7 +31,8 @@ class Statement(NamedTuple):
     text: str  # with the bodies of its here-documents
     tokens: tuple[Token, ...]
     commands: tuple[tuple[str, ...], ...]  # the words of each simple command
-    is_compound: bool
+    is_compound: bool  # before any && or ||
+    writes_files: bool
     function: str  # the one that it defines
     comment: str
 
@@ -61,10 +62,6 @@ class Statement(NamedTuple):
                 names.update(re.split(r"\W", word)[0] for word in (first, *rest))
         return names
 
-    @property
-    def writes_files(self) -> bool:
-        return bool(re.search(r">(?![&>]|\s*/dev/(null|stderr))", re.sub(r"\"[^\"$]*\"|'[^']*'", "", self.text)))
-
 
 def reads(text: str) -> set[str]:
     """The variables that shell text may read."""
@@ -81,6 +78,7 @@ class Scanner:
     def __init__(self, text: str, where: Where) -> None:
         self.text, self.where, self.at, self.depth = text, where, 0, 0
         self.commands: list[list[str]] = []
+        self.outputs = 0  # how many redirections into files there have been
         self.documents: list[str] = []  # the end marks of here-documents whose bodies start on the next line
 
     def statements(self, opened: int | None = None) -> list[Statement]:
@@ -99,7 +97,7 @@ class Scanner:
         first, tokens, comment, function = len(self.commands), list[Token](), "", ""
         command: list[str] = []
         closers: list[str] = []
-        is_compound = False
+        is_compound, is_chained, outputs = False, False, self.outputs
         while self._take(r"([ \t]|\\\n)*") is not None and self.at < len(self.text):
             at, last = self.at, tokens[-1].text if tokens else ""
             if remark := self._take("#.*"):
@@ -128,7 +126,7 @@ class Scanner:
                 if operator == "\n":
                     continue
             elif (word := test or self.word()) and tokens and not tokens[-1].is_word and REDIRECTION.fullmatch(last):
-                self.documents += [re.sub(r"""["'\\]""", "", word)] * last.endswith(("<<", "<<-")) * ("<<<" not in last)
+                self._redirection(last, word)
             elif last == "function" and len(tokens) == 1:
                 function, command = word, []
                 self.commands.pop()
@@ -141,7 +139,8 @@ class Scanner:
                     self.commands += [command] * (not command)
                     command.append(word)
             tokens.append(Token(operator or self.text[at : self.at], at - start, not operator))
-            end, is_compound = self.at, is_compound or bool(closers)
+            is_chained = is_chained or (operator in ("&&", "||") and not closers)
+            end, is_compound = self.at, is_compound or bool(closers and not is_chained)
             if operator == "&" and not (closers or self.documents):
                 break
         if closers:
@@ -149,7 +148,15 @@ class Scanner:
         commands = tuple(tuple(words) for words in self.commands[first:] if words)
         text = self.text[start:end]
         comment = "" if "\n" in text else comment
-        return Statement(self._line(start), text, tuple(tokens), commands, is_compound, function, comment)
+        return Statement(
+            self._line(start), text, tuple(tokens), commands, is_compound, self.outputs > outputs, function, comment
+        )
+
+    def _redirection(self, operator: str, target: str) -> None:
+        if re.fullmatch(r"\d*<<-?", operator):
+            self.documents.append(re.sub(r"""["'\\]""", "", target))
+        elif ">" in operator and not re.fullmatch(r"\d|-|/dev/(null|stderr)", target):
+            self.outputs += 1
 
     def word(self) -> str:
         start = self.at
@@ -187,6 +194,7 @@ class Scanner:
         elif self._take(r"\$\{"):
             self._until("}", start, in_quotes)
         elif inner := self._take(r"(?s)`(\\.|[^`\\])*`"):
+            self.outputs += ">" in inner
             self.commands += [re.split(r"[ \t]+", text.strip()) for text in re.split("[|;&]+", inner[1:-1])]
         elif not in_quotes and self._take('"'):
             self._until('"', start, True)

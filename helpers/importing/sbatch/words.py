@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from ...errors import Where
+from ...errors import ConfigError, Where
 from ...formats import shell
 from ...formats.expand import NAME
 from . import syntax
@@ -21,7 +21,8 @@ POSITIONAL = re.compile(r"\$\{?[1-9@*]")
 _FIRST = 0xF0000
 _PATTERN = r"[*?]|\[[\w!^-]+\]|\{[\w./=-]*(,|\.\.)[\w.,/=-]*\}"
 _SAFE = r"[\w@%+=:,./^-]"
-_MAX_WORD = 100_000
+_MAX_PIECES = 100_000
+_MAX_WORK = 3_000_000  # characters, as variables that hold variables are written out
 
 
 class Binding(NamedTuple):
@@ -49,6 +50,7 @@ class Scope:
         self.pieces: list[Piece] = []
         self.inlined: set[str] = set()
         self.by_rank = False
+        self.work = 0
 
     def piece(self, char: str) -> Piece | None:
         return self.pieces[ord(char) - _FIRST] if re.fullmatch(PIECE, char) else None
@@ -119,7 +121,13 @@ class Scope:
         value = self.resolved(binding.value or "")
         if binding != self.variables.get(piece.name) or POSITIONAL.search(self.source(value)):
             return True
-        return bool(value.startswith("-") or (not piece.is_quoted and re.search(r"\s|^$", value)))
+        return not self._builds_on(piece.name, value) and bool(
+            value.startswith("-") or (not piece.is_quoted and re.search(r"\s|^$", value))
+        )
+
+    def _builds_on(self, name: str, value: str) -> bool:
+        """Whether the value holds an earlier one of the same variable, which is not known."""
+        return any(name in piece.seen for piece in self.pieces_of(value))
 
     def _split(self, value: str) -> tuple[str, ...]:
         value = re.sub(r"[*?]", lambda match: self.expansion(match[0], False), self.requoted(value, False))
@@ -134,16 +142,19 @@ class Scope:
         return self._inline(word, None)
 
     def _inline(self, word: str, unless: str | None, depth: int = 0) -> str:
-        result = ""
+        result, self.work = "", self.work + len(word) + 10
+        if self.work > _MAX_WORK or depth > 100:
+            raise self._too_much()
         for char in word:
             piece = self.piece(char)
             binding = piece.seen[piece.name] if piece and piece.name and piece.default is None else None
             value = binding and (
                 binding.value if binding.items is None or "[" not in self.source(char) else " ".join(binding.items)
             )
-            if piece and value is not None and depth < 50 and len(result) < _MAX_WORD:
+            if piece and value is not None:
                 value = self._inline(value, unless, depth + 1)
-                if not (unless and re.fullmatch(unless, value) and binding and binding.items is None):
+                is_current = binding == self.variables.get(piece.name) and binding and binding.items is None
+                if not (unless and is_current and (re.fullmatch(unless, value) or self._builds_on(piece.name, value))):
                     char = value
                     self.inlined.update([piece.name] if unless else [])
             result += char
@@ -180,5 +191,12 @@ class Scope:
         )
 
     def add(self, piece: Piece) -> str:
+        if len(self.pieces) >= _MAX_PIECES:
+            raise self._too_much()
         self.pieces.append(piece)
         return chr(_FIRST + len(self.pieces) - 1)
+
+    def _too_much(self) -> ConfigError:
+        return ConfigError(
+            self.where, "there are too many variables to follow; move them to a file that the script sources"
+        )

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import sys
 
-from .errors import ConfigError
+from .errors import ConfigError, say
 from .formats import shell
 
 _MAX_SHOWN = 30
@@ -13,12 +12,15 @@ _MAX_SHOWN = 30
 # Each command's module and function. Only the one that is called is imported.
 _COMMANDS = {
     "run": ("commands.run", "run"),
+    "run-for-python": ("commands.for_python", "run"),
     "resume": ("commands.resume", "resume"),
     "cancel": ("commands.cancel", "cancel"),
     "check": ("commands.check", "check"),
     "node-report": ("commands.nodecheck", "report"),
     "shell": ("commands.shell", "interactive"),
     "sites": ("commands.sites", "sites"),
+    "schema": ("commands.schema", "schema"),
+    "complete": ("commands.complete", "complete"),
     "remote-submit": ("remote.commands", "submit"),
     "remote-wait": ("remote.commands", "wait"),
     "remote-by-hand": ("remote.commands", "by_hand"),
@@ -37,9 +39,9 @@ def main(bash: str, command: str, argv: list[str]) -> int:
     except ConfigError as error:
         errors = list(dict.fromkeys(map(str, (error, *error.others))))
         for message in errors[:_MAX_SHOWN]:
-            print(f"muster: error: {message}", file=sys.stderr)
+            say(f"error: {message}")
         if len(errors) > _MAX_SHOWN:
-            print("muster: there are more errors; mend these first", file=sys.stderr)
+            say("there are more errors; mend these first")
         return 2
     except KeyboardInterrupt:
         return 130

@@ -60,7 +60,14 @@ def warn(where: Where, message: str) -> None:
     if any((where, message) == (said.where, said.message) for said in WARNINGS):
         return
     WARNINGS.append(ConfigError(where, message))
-    print(f"muster: warning: {WARNINGS[-1]}", file=sys.stderr)
+    say(f"warning: {WARNINGS[-1]}")
+
+
+def say(text: str) -> None:
+    """A message for people. It may start with `error:` or `warning:`."""
+    from .formats import colour
+
+    print(f"muster: {colour.marked(text, colour.suits(sys.stderr))}", file=sys.stderr)
 
 
 def distance(a: str, b: str) -> int:

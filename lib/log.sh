@@ -1,4 +1,4 @@
-# Messages for people, on stderr.
+# Messages for people, on stderr. On a terminal, `warning:` and `error:` have a colour, unless NO_COLOR is set.
 
 # muster::log::info WORD...
 # Prints "muster: WORD..." on stderr.
@@ -10,11 +10,18 @@ muster::log::info() {
 # muster::log::warn WORD...
 # Prints "muster: warning: WORD..." on stderr.
 muster::log::warn() {
-  muster::log::info 'warning:' "$@"
+  _muster_log_marked 33 'warning:' "$@"
 }
 
 # muster::log::error WORD...
 # Prints "muster: error: WORD..." on stderr. Returns 0: the caller decides what follows.
 muster::log::error() {
-  muster::log::info 'error:' "$@"
+  _muster_log_marked '1;31' 'error:' "$@"
+}
+
+# _muster_log_marked COLOUR MARK WORD...: follows the same rule as helpers/formats/colour.py.
+_muster_log_marked() {
+  local _mark=$2
+  if [[ -t 2 && -z ${NO_COLOR-} && ${TERM:-dumb} != dumb ]]; then _mark=$'\e['$1m$2$'\e[0m'; fi
+  muster::log::info "$_mark" "${@:3}"
 }

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from .. import checks, errors
 from ..errors import ConfigError, Problems
-from ..formats import shell
+from ..formats import colour, shell
 from ..formats.table import table, to_line
 from ..formats.tree import Map, is_blank
 from ..jobfile import options
@@ -78,8 +78,11 @@ def _text(plan: Plan | None, problems: list[ConfigError], warnings: list[ConfigE
     rows = [(key, " ".join(value.split()), origin) for key, value, origin in _settings(plan)]
     lines = table([(key, value if len(value) <= 48 else value[:45] + "...", origin) for key, value, origin in rows])
     lines += [""] * bool(lines)
-    lines += [*(f"warning: {item}" for item in warnings), *(f"error: {item}" for item in problems)]
+    coloured = colour.suits(3)  # which the bash side joins to the user's stdout
+    lines += [colour.marked(f"warning: {item}", coloured) for item in warnings]
+    lines += [colour.marked(f"error: {item}", coloured) for item in problems]
     verdict = plural(len(problems), "problem") if problems else "no problems"
+    verdict = colour.paint(verdict, "failed" if problems else "finished", coloured)
     if warnings:
         verdict += f", {plural(len(warnings), 'warning')}"
     if plan and not problems:

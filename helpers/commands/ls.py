@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import sys
 
+from ..errors import say
 from ..reading import record, runs, state
 from ..reading.runs import Entry
 from ..reading.state import Status
@@ -27,12 +27,10 @@ def main(argv: list[str]) -> None:
         query.print_json({"runs": [status.as_json(one, entry.name) for entry, one in listed]})
         return
     if not listed:
-        print("muster: no runs yet; start one with muster run --config FILE", file=sys.stderr)
+        say("no runs yet; start one with muster run --config FILE")
         return
     rows = [_row(*run) for at, run in enumerate(listed) if at < _RECENT or "--all" in asked.flags or run[1].active]
-    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows)]
-    for row in (_HEADINGS, *rows):
-        print(query.printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+    query.print_table(_HEADINGS, rows)
     if len(rows) < len(listed):
         print(f"and {len(listed) - len(rows)} older; muster ls --all shows them")
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 import os
 import signal
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
 from typing import NamedTuple
 
 from ..errors import COMMAND_LINE, ConfigError, shown, suggest
+from ..formats import colour
+from ..formats.table import table
 from ..reading import runs
 
 _SHORT = {"-f": "--follow", "-a": "--all", "-n": "--tail"}
@@ -68,12 +71,21 @@ def print_json(value: Mapping[str, object]) -> None:
     print(json.dumps(value))
 
 
-def print_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
-    """A title, and under it each row that has a text."""
-    print(printable(title))
+def print_rows(title: str, rows: Iterable[tuple[str, str]], state: str = "") -> None:
+    """A title, which may tell a state, and under it each row that has a text."""
+    print(colour.within(printable(title), state, colour.suits(sys.stdout)))
     for name, text in rows:
         for at, line in enumerate(text.split("\n") if text else ()):
             print(f"  {'' if at else name:<11}{printable(line)}")
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """One of the headings is STATE."""
+    head, *lines = map(printable, table([headings, *rows]))
+    at, coloured = head.index("STATE"), colour.suits(sys.stdout)
+    print(head)
+    for row, line in zip(rows, lines):
+        print(line[:at] + colour.within(line[at:], row[headings.index("STATE")], coloured))
 
 
 def printable(text: str) -> str:

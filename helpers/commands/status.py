@@ -59,6 +59,7 @@ def main(argv: list[str]) -> None:
             ("run dir", query.near(files.run_dir)),
             ("next", _advice(status).replace("RUN", run)),
         ],
+        status.state,
     )
 
 

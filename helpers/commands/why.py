@@ -116,6 +116,7 @@ def show(report: postmortem.Report, first_rows: Sequence[tuple[str, str]] = ()) 
             ("fix", textwrap.fill(fix, _WIDTH, break_on_hyphens=False, break_long_words=False)),
             ("earlier", "\n".join(earlier)),
         ],
+        report.status.state if report.status else "",
     )
 
 

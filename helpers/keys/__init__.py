@@ -1,4 +1,4 @@
-"""The one table of a job file's keys. Validation, overrides, defaults and the reference page all come from it."""
+"""The one table of a job file's keys. Validation, overrides, defaults, the manual and the schema all come from it."""
 
 from __future__ import annotations
 
@@ -120,8 +120,8 @@ KEYS = {
     "then": Key(
         then.KIND, "Job files to start when the run ends; `when` is `success`, `exhausted`, `failure` or `always`."
     ),
-    "services": Key(nested.kind("services"), "Programs that start before the command; see [Services](services.md)."),
-    "dynamo_mocker": Key(nested.kind("dynamo"), "A benchmark in place of a command; see [Dynamo Mocker](dynamo.md)."),
+    "services": Key(nested.KIND, "Programs that start before the command; see [Services](services.md)."),
+    "dynamo_mocker": Key(nested.KIND, "A benchmark in place of a command; see [Dynamo Mocker](dynamo.md)."),
     "sweep": Key(sweep.KIND, "Makes a run of each combination of values. See [sweeps](sweeps.md)."),
     **{path: Key(*entry) for path, entry in kubernetes.TABLE.items()},
     **{path: Key(*entry) for path, entry in sagemaker.TABLE.items()},

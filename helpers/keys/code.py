@@ -6,10 +6,11 @@ import re
 
 from ..errors import ConfigError, shown
 from ..formats.tree import Map, Node, Scalar, Seq, is_blank
-from . import kinds
+from . import forms, kinds
 from .kinds import Kind
 
 MAX_SIZE = "500M"
+SIZE_FORM = forms.like(r"[0-9.]+ ?([KkMmGgTt][Ii]?)?[Bb]?", "number")
 
 
 def size(text: str) -> int:
@@ -68,7 +69,7 @@ def _archives(node: Node, key: str) -> Seq:
 CODE = {
     "code": (kinds.BLOCK, "Which code runs. Without it: whatever is on the disk when the job starts."),
     "code.snapshot": (kinds.FLAG, "Freeze the working tree at submission, and run in that copy. Default: `false`."),
-    "code.max_size": (Kind("a size", _size), f"Code that is larger is refused. Default: `{MAX_SIZE}`."),
+    "code.max_size": (Kind("a size", _size, form=SIZE_FORM), f"Code that is larger is refused. Default: `{MAX_SIZE}`."),
     "code.git": (Kind("a URL or a path", _repository), "Run one commit of this repository, fetched at submission."),
     "code.branch": (Kind("text", _branch), "Its branch or tag. Default: its `HEAD`."),
     "code.commit": (Kind("a hash", _commit), "Its commit. Without `git`: the working tree must be clean, and at it."),

@@ -6,7 +6,7 @@ import re
 
 from ..errors import ConfigError, shown
 from ..formats.tree import Node
-from . import kinds
+from . import forms, kinds
 
 RUNTIMES = ("apptainer", "singularity", "enroot", "pyxis", "docker", "podman")
 
@@ -35,7 +35,11 @@ TABLE = {
     "container.mounts": (MOUNTS, "Besides the job's own folders and the site's."),
     "container.args": (kinds.WORDS, "More arguments for the runtime."),
     "container.sshd": (
-        kinds.Kind("true | false | a port", _sshd),
+        kinds.Kind(
+            "true | false | a port",
+            _sshd,
+            form=forms.like("[0-9]+|" + forms.any_case(*kinds.TRUE, *kinds.FALSE), "boolean", "integer"),
+        ),
         "Docker and Podman: an sshd in each container, for MPI. `true` is port 2022.",
     ),
 }

@@ -7,7 +7,7 @@ import shlex
 
 from ..errors import ConfigError, shown
 from ..formats.tree import Node, Scalar, Seq
-from . import Key, kinds
+from . import Key, forms, kinds
 from .kinds import Kind, choice, count
 
 STARTED = "created and running"
@@ -28,7 +28,7 @@ def _swept(kind: Kind) -> Kind:
             raise ConfigError(node.where, f"{key} is an empty list; give it a value, or remove it")
         return Seq([kind.check(item, key) for item in node.items], node.where)
 
-    return Kind(f"{kind.name}, or a list", check, (Scalar, Seq))
+    return Kind(f"{kind.name}, or a list", check, (Scalar, Seq), forms.one_or_list(kind.form))
 
 
 def _words(node: Node, key: str) -> Node:
@@ -55,7 +55,7 @@ def _file_name(node: Node, key: str) -> Node:
     return node
 
 
-_POSITIVE = Kind("a number above 0", _positive)
+_POSITIVE = Kind("a number above 0", _positive, form={**forms.like("[-+0-9.eE]+", "number"), "exclusiveMinimum": 0})
 _WHOLE = count(1, 999_999_999)
 _WORDS = Kind("words, as text or a list", _words, (Scalar, Seq))
 _FLAG = Key(Kind("a value or a list", _flag, (Scalar, Seq)), "Any other key is a flag.")

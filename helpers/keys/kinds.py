@@ -9,6 +9,8 @@ from typing import NamedTuple
 from ..errors import ConfigError, Problems, shown, suggest
 from ..formats import duration, expand
 from ..formats.tree import Map, Node, Scalar, Seq, describe, is_null, literal
+from . import forms
+from .forms import Form
 
 MAX_WORD = 100_000  # Linux passes no argument or variable longer than 128 KiB
 
@@ -26,6 +28,7 @@ class Kind(NamedTuple):
     name: str  # as the reference page and the errors put it
     check: Callable[[Node, str], Node]
     shapes: tuple[type, ...] = (Scalar,)
+    form: Form = forms.ANY
 
 
 def checked(kind: Kind, node: Node, key: str, fix: str) -> Node:
@@ -87,7 +90,8 @@ def count(least: int, most: int = 1_000_000) -> Kind:
             raise ConfigError(node.where, f"{key} cannot be {shown(word)}; write {name}")
         return Scalar(str(int(word)), node.where)
 
-    return Kind(f"a number from {least}", check)
+    form = {**forms.like("[0-9]+", "integer"), "minimum": least, "maximum": most}
+    return Kind(f"a number from {least}", check, form=form)
 
 
 def choice(*words: str) -> Kind:
@@ -99,17 +103,17 @@ def choice(*words: str) -> Kind:
             )
         return node
 
-    return Kind(" | ".join(words), check)
+    return Kind(" | ".join(words), check, form={"enum": [*words, None]})
 
 
-def listed(name: str, check_item: Callable[[Node, str], Node]) -> Kind:
-    """A list; one item may stand alone."""
+def listed(name: str, check_item: Callable[[Node, str], Node], form: Form = forms.TEXT) -> Kind:
+    """A list; one item may stand alone. The form is an item's."""
 
     def check(node: Node, key: str) -> Seq:
         items = node.items if isinstance(node, Seq) else [node]
         return Seq([check_item(item, key) for item in items if not (is_null(item) and not item[0])], node.where)
 
-    return Kind(name, check, (Scalar, Seq))
+    return Kind(name, check, (Scalar, Seq), forms.one_or_list(form))
 
 
 def variable_name(node: Node, key: str) -> Scalar:
@@ -203,23 +207,38 @@ def _as_is(node: Node, key: str) -> Node:
     return node
 
 
+_SPAN = r"(\d+-)?\d+(:\d+){0,2}|(\d+(\.\d+)?[DdHhMmSs] ?)+|" + forms.any_case("unlimited", "infinite")
+_WORDS = {"items": forms.TEXT}
+_PAIRS = {"additionalProperties": forms.TEXT}
+_VARIABLE = forms.like(expand.NAME, "boolean")
+
 LINE = Kind("text", line)
 PATH = Kind("a path", _path)
-FLAG = Kind("true | false", _flag)
-DURATION = Kind("a duration", _duration)
-COMMAND = Kind("shell text, or a list of words", _command, (Scalar, Seq))
-ARGS = Kind("a list or a mapping", _args, (Seq, Map))
-ENV = Kind("a mapping of variables", _env, (Map,))
-RANKS = Kind("auto | all | a list of ranks", _ranks, (Scalar, Seq))
-JOINED = Kind("text or a list", _joined, (Scalar, Seq))
+FLAG = Kind("true | false", _flag, form=forms.like(forms.any_case(*TRUE, *FALSE), "boolean"))
+DURATION = Kind("a duration", _duration, form=forms.like(_SPAN, "integer"))
+COMMAND = Kind("shell text, or a list of words", _command, (Scalar, Seq), _WORDS)
+ARGS = Kind(
+    "a list or a mapping",
+    _args,
+    (Seq, Map),
+    {**_PAIRS, "items": {"type": ["object", *forms.SCALAR], **_PAIRS, "maxProperties": 1}},
+)
+ENV = Kind("a mapping of variables", _env, (Map,), {**_PAIRS, "propertyNames": _VARIABLE})
+RANKS = Kind(
+    "auto | all | a list of ranks",
+    _ranks,
+    (Scalar, Seq),
+    {**forms.one_or_list(forms.like("auto|all|[0-9]+", "integer")), "examples": ["auto", "all"]},
+)
+JOINED = Kind("text or a list", _joined, (Scalar, Seq), _WORDS)
 SETTINGS = Kind("a mapping or a path", _as_is, (Scalar, Map))
 SECTIONS = Kind("a mapping of mappings", _as_is, (Map,))
 RAW = Kind("any mapping", _as_is, (Map,))
 BLOCK = Kind("a mapping", _as_is, (Map,))
 PATHS = listed("a path or a list of paths", _path)
 STEPS = listed("shell text or a list of it", _script)
-NAMES = listed("a list of variable names", variable_name)
+NAMES = listed("a list of variable names", variable_name, _VARIABLE)
 MODULES = listed("a list of modules", _module)
 SRUN_ARGS = listed("a list of words", _srun_arg)
-ENV_FILES = listed("a list of paths", _env_file)
+ENV_FILES = listed("a list of paths", _env_file, forms.record("path", path=forms.TEXT, optional=FLAG.form))
 WORDS = listed("a list of words", line)

@@ -7,12 +7,13 @@ from collections.abc import Callable
 
 from ..errors import ConfigError, shown, suggest
 from ..formats.tree import Map, Node, Scalar, Seq, is_null
-from . import kinds
+from . import forms, kinds
 from .kinds import Kind, choice
 
 _DNS = r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
 _WORD = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
 _PLACE = r"(:/[^:$]*)(:r[ow])?"
+_SIZE = r"\d+(\.\d+)?([KMGT]i|[kMGT])"
 
 
 def _like(pattern: str, what: str) -> Callable[[Node, str], Node]:
@@ -41,7 +42,7 @@ def _pairs(check: Callable[[Node, str], Node], name: Callable[[Node, str], Node]
     return Kind("a mapping", each, (Map,))
 
 
-def _records(needed: tuple[str, ...], **fields: Callable[[Node, str], Node]) -> Kind:
+def _records(needed: tuple[str, ...], **fields: Kind) -> Kind:
     def one(node: Node, key: str) -> Node:
         if not isinstance(node, Map) or any(name not in node.items for name in needed):
             raise ConfigError(node.where, f"{key}: write each as a mapping of {', '.join(fields)}")
@@ -49,9 +50,10 @@ def _records(needed: tuple[str, ...], **fields: Callable[[Node, str], Node]) -> 
             if name not in fields:
                 fix = suggest(name, fields, f"it has {', '.join(fields)}")
                 raise ConfigError(item.where, f"{key} has no key {shown(name)}; {fix}")
-        return Map({name: fields[name](item, f"{key}.{name}") for name, item in node.items.items()}, node.where)
+        return Map({name: fields[name].check(item, f"{key}.{name}") for name, item in node.items.items()}, node.where)
 
-    return kinds.listed("a list of mappings", one)._replace(shapes=(Seq, Map))
+    form = forms.record(*needed, **{name: kind.form for name, kind in fields.items()})
+    return kinds.listed("a list of mappings", one, form)._replace(shapes=(Seq, Map))
 
 
 def _secrets(node: Node, key: str) -> Node:
@@ -63,16 +65,17 @@ def _secrets(node: Node, key: str) -> Node:
         raise ConfigError(error.where, f"{key}: {fix}") from None
 
 
-_VALUES = kinds.listed("", _label_value).check
-_NAME = Kind("a name", _name)
-_BYTES = Kind("a size", _like(r"\d+(\.\d+)?([KMGT]i|[kMGT])", "a size; write it like 64Gi"))
+_KEY = Kind("a label's name", _label_key)
+_VALUES = kinds.listed("", _label_value)
+_NAME = Kind("a name", _name, form=forms.like(_DNS, "number", "boolean"))
+_BYTES = Kind("a size", _like(_SIZE, "a size; write it like 64Gi"), form=forms.like(_SIZE))
 _TOLERATIONS = _records(
     (),
-    key=_label_key,
-    operator=choice("Equal", "Exists").check,
-    value=_label_value,
-    effect=choice("NoSchedule", "PreferNoSchedule", "NoExecute").check,
-    toleration_seconds=kinds.count(0, 999_999_999).check,
+    key=_KEY,
+    operator=choice("Equal", "Exists"),
+    value=Kind("a label's value", _label_value),
+    effect=choice("NoSchedule", "PreferNoSchedule", "NoExecute"),
+    toleration_seconds=kinds.count(0, 999_999_999),
 )
 
 _KEYS = {
@@ -84,9 +87,12 @@ _KEYS = {
     "annotations": (_pairs(kinds.text), "For the job and its pods."),
     "priority_class_name": (_NAME, "The pods' priority class."),
     "service_account_name": (_NAME, "The pods' service account."),
-    "required_node_labels": (_pairs(_VALUES), "Labels that a node must have, each with a value or a list of them."),
+    "required_node_labels": (
+        _pairs(_VALUES.check),
+        "Labels that a node must have, each with a value or a list of them.",
+    ),
     "preferred_node_labels": (
-        _records(("key", "values"), key=_label_key, values=_VALUES, weight=kinds.count(1, 100).check),
+        _records(("key", "values"), key=_KEY, values=_VALUES, weight=kinds.count(1, 100)),
         "Each is `{key, values, weight}`. The weight is from 1, the default, to 100.",
     ),
     "tolerations": (_TOLERATIONS, "Each is `{key, operator, value, effect, toleration_seconds}`."),
@@ -110,7 +116,7 @@ _KEYS = {
     "image_pull_policy": (choice("Always", "IfNotPresent", "Never"), "Default: Kubernetes's."),
     "image_pull_secrets": (kinds.listed("a list of names", _name), "Secrets for the image's registry."),
     "env_from_secrets": (
-        kinds.listed("a list", _secrets)._replace(shapes=(Scalar, Seq, Map)),
+        kinds.listed("a list", _secrets, forms.ANY)._replace(shapes=(Scalar, Seq, Map)),
         "Each is a Secret, whose keys all become variables, or `{VARIABLE: SECRET/KEY}`.",
     ),
     "restart_policy": (

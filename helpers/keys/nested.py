@@ -14,16 +14,14 @@ from .kinds import Kind
 if TYPE_CHECKING:
     from . import Key
 
-BLOCKS = ("services", "dynamo_mocker")
+BLOCKS = {"services": "services", "dynamo_mocker": "dynamo"}  # each with its module
 GENERATED = Where("dynamo_mocker")  # the place of all that the workload expands into
+KIND = Kind("a mapping", lambda node, key: _checked(keys_of(key), node, key, key), (Map,))
 
 
-def kind(module: str) -> Kind:
-    def check(node: Node, key: str) -> Node:
-        __import__(name := f"{__package__}.{module}")
-        return _checked(sys.modules[name].KEYS, node, key, key)
-
-    return Kind("a mapping", check, (Map,))
+def keys_of(block: str) -> dict[str, Key]:
+    __import__(name := f"{__package__}.{BLOCKS[block]}")
+    return dict(sys.modules[name].KEYS)
 
 
 def _checked(table: Mapping[str, Key], node: Node, key: str, row: str) -> Node:

@@ -6,11 +6,12 @@ import re
 
 from ..errors import ConfigError, shown
 from ..formats.tree import Map, Node, Scalar
-from . import kinds
+from . import code, forms, kinds
 from .kinds import Kind
 
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 _SMALLEST_STORE = 75 * 2**20  # Ray's own limit
+_URL = r"(https?|socks5h?)://[^\s/]+/?"
 
 
 def _switched(node: Node, key: str) -> Node:
@@ -36,7 +37,7 @@ def _url(node: Node, key: str) -> Scalar:
     if "@" in node.text:
         fix = "leave it out, and set http_proxy and https_proxy in one of the env_files"
         raise ConfigError(node.where, f"{key} holds a login, which would be copied to the run directory; {fix}")
-    if not re.fullmatch(r"(https?|socks5h?)://[^\s/]+/?", node.text):
+    if not re.fullmatch(_URL, node.text):
         raise ConfigError(node.where, f"{key} cannot be {shown(node.text)}; write it like http://proxy.example:3128")
     return node
 
@@ -79,9 +80,14 @@ def _resources(node: Node, key: str) -> Node:
     return node
 
 
-SWITCHED = Kind("true | false | a mapping", _switched, (Scalar, Map))
+SWITCHED = Kind(
+    "true | false | a mapping",
+    _switched,
+    (Scalar, Map),
+    {**kinds.FLAG.form, "type": ["object", *kinds.FLAG.form["type"]]},
+)
 NAME = Kind("a name", _name)
-URL = Kind("a URL", _url)
+URL = Kind("a URL", _url, form=forms.like(_URL))
 NETWORKS = kinds.listed("a list of IPv4 networks", _network)
-STORE_SIZE = Kind("a size", _store_size)
-RESOURCES = Kind("a mapping of numbers", _resources, (Map,))
+STORE_SIZE = Kind("a size", _store_size, form=code.SIZE_FORM)
+RESOURCES = Kind("a mapping of numbers", _resources, (Map,), forms.mapping(forms.like("[0-9]+", "integer")))

@@ -7,17 +7,18 @@ import re
 from ..errors import ConfigError, shown
 from ..formats import duration
 from ..formats.tree import Map, Node, Scalar, is_null
-from . import kinds
+from . import forms, kinds
 from .kinds import Kind
 
 _MODES = kinds.choice("File", "FastFile")
+_ADDRESS = r"s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/.*)?"
 
 
 def _s3(node: Node, key: str) -> Scalar:
     node = kinds.line(node, key)
     if "$" in node.text:
         raise ConfigError(node.where, f"{key}: no variable is expanded here; let your shell do it, in an override")
-    if not re.fullmatch(r"s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/.*)?", node.text):
+    if not re.fullmatch(_ADDRESS, node.text):
         raise ConfigError(node.where, f"{key} cannot be {shown(node.text)}; write s3://BUCKET/FOLDER")
     return node
 
@@ -51,8 +52,8 @@ def _patch(node: Node, key: str) -> Node:
     return node
 
 
-S3 = Kind("an S3 address", _s3)
-TIME = Kind("a duration", _time)
+S3 = Kind("an S3 address", _s3, form=forms.like(_ADDRESS))
+TIME = Kind("a duration", _time, form={**kinds.DURATION.form, "type": ["string", "null"]})
 
 TABLE = {
     "sagemaker": (kinds.BLOCK, "For `launch.backend: sagemaker`. See [SageMaker](sagemaker.md)."),
@@ -61,7 +62,7 @@ TABLE = {
     "sagemaker.region": (kinds.LINE, "Default: that of the `aws` CLI at submission."),
     "sagemaker.profile": (kinds.LINE, "The profile of the `aws` CLI. Default: `$AWS_PROFILE` at submission."),
     "sagemaker.inputs": (
-        Kind("a mapping of names to S3 addresses", _inputs, (Map,)),
+        Kind("a mapping of names to S3 addresses", _inputs, (Map,), forms.mapping(S3.form)),
         "Input channels. Each is at `$SM_CHANNEL_NAME` in the job.",
     ),
     "sagemaker.input_mode": (_MODES, "How the channels arrive. Default: `File`, a download."),
@@ -75,7 +76,7 @@ TABLE = {
     "sagemaker.checkpoint_s3_uri": (S3, "Where `$MUSTER_CHECKPOINT_DIR` is kept. Default: under `output_path`."),
     "sagemaker.subnets": (kinds.WORDS, "The subnets of your VPC."),
     "sagemaker.security_group_ids": (kinds.WORDS, "Its security groups. They must let the hosts reach each other."),
-    "sagemaker.tags": (Kind("a mapping", _tags, (Map,)), "Tags for the training job."),
+    "sagemaker.tags": (Kind("a mapping", _tags, (Map,), forms.mapping(forms.TEXT)), "Tags for the training job."),
     "sagemaker.requirements": (kinds.PATH, "A requirements file, which pip installs on each host."),
     "sagemaker.patch": (Kind("a mapping", _patch, (Map,)), "Merged over the CreateTrainingJob request."),
 }

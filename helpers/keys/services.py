@@ -7,13 +7,15 @@ import re
 from ..errors import ConfigError, shown
 from ..formats import expand
 from ..formats.tree import Map, Node, Scalar
-from . import Key, container, kinds
+from . import Key, container, forms, kinds
 from .kinds import Kind, count
+
+_NAME = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
 
 
 def _name(node: Node, key: str) -> Scalar:
     node = kinds.text(node, key)
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", node.text):
+    if not re.fullmatch(_NAME, node.text):
         raise ConfigError(
             node.where,
             f"{key}: {shown(node.text)} cannot be a name; start with a letter, and use letters, digits, _ and -",
@@ -60,7 +62,7 @@ def _container(node: Node, key: str) -> Node:
     return Scalar("false", node.where) if isinstance(node, Scalar) else node
 
 
-_NAMES = kinds.listed("a list of names", _name)
+_NAMES = kinds.listed("a list of names", _name, forms.like(_NAME, "boolean"))
 _SHELL = kinds.COMMAND._replace(name="shell text", shapes=(Scalar,))
 
 KEYS = {
@@ -77,7 +79,9 @@ KEYS = {
     "services.*.ready.log": Key(kinds.LINE, "A line of its log matches this extended regular expression."),
     "services.*.ready.command": Key(_SHELL, "This succeeds, in the service's environment and container."),
     "services.*.ready.timeout": Key(kinds.DURATION, "How long it may take; `0` is no limit.", "5m"),
-    "services.*.ports": Key(kinds.listed("a list of names", _named_port), "More free ports."),
+    "services.*.ports": Key(
+        kinds.listed("a list of names", _named_port, forms.like(_NAME, "boolean")), "More free ports."
+    ),
     "services.*.replicas": Key(count(1, 1024), "How many copies run. Default: one for each of its `nodes`, or 1."),
     "services.*.nodes": Key(count(0, 1024), "Nodes of its own, out of `launch.nodes`.", "0"),
     "services.*.gpus": Key(count(0, 1024), "GPUs of its own for each replica, out of `launch.gpus_per_node`."),

@@ -6,10 +6,19 @@ import re
 
 from ..errors import ConfigError, Problems, shown, suggest
 from ..formats.tree import Map, Node, Seq, describe, is_null
-from . import kinds
+from . import forms, kinds
 
 MAX_POINTS = 10_000
 OWN = ("grid", "points", "parallel")
+
+_PARALLEL = kinds.count(1, MAX_POINTS)
+_AXIS = {"type": ["array", "null"], "minItems": 1}
+_POINTS = {"items": {"type": "object"}}
+_FORM = {
+    **_POINTS,
+    "properties": {"grid": forms.mapping(_AXIS), "points": {**_AXIS, **_POINTS}, "parallel": _PARALLEL.form},
+    "additionalProperties": _AXIS,
+}
 
 
 def _sweep(node: Node, key: str) -> Map:
@@ -21,7 +30,7 @@ def _sweep(node: Node, key: str) -> Map:
             if is_null(item):
                 items.update({} if name == "grid" else {name: item})
             elif name == "parallel":
-                items[name] = kinds.count(1, MAX_POINTS).check(item, "sweep.parallel")
+                items[name] = _PARALLEL.check(item, "sweep.parallel")
             elif name == "points":
                 items[name] = _points(item)
             elif name != "grid":
@@ -64,4 +73,4 @@ def _check_name(name: str, value: Node) -> None:
         raise ConfigError(value.where, f"sweep: {shown(name)} is not a key; write it like config.optim.lr")
 
 
-KIND = kinds.Kind("keys with lists, a list of points, or {grid, points, parallel}", _sweep, (Map, Seq))
+KIND = kinds.Kind("keys with lists, a list of points, or {grid, points, parallel}", _sweep, (Map, Seq), _FORM)

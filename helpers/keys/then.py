@@ -7,10 +7,12 @@ import os
 from ..errors import ConfigError
 from ..formats import expand
 from ..formats.tree import Map, Node, Scalar, Seq, child, is_blank
-from . import kinds
+from . import forms, kinds
 
 _OUTCOMES = ("success", "exhausted", "failure")
-_WHEN = kinds.listed("", kinds.choice(*_OUTCOMES, "always").check)
+_OUTCOME = kinds.choice(*_OUTCOMES, "always")
+_WHEN = kinds.listed("", _OUTCOME.check, _OUTCOME.form)
+_FORM = forms.record("config", config=forms.TEXT, when=_WHEN.form)
 
 
 def _entry(node: Node, key: str) -> Map:
@@ -37,4 +39,4 @@ def _words(node: Node | None) -> list[str]:
     return [word.text for word in node.items if isinstance(word, Scalar)] if isinstance(node, Seq) else []
 
 
-KIND = kinds.listed("a list of {config, when}", _entry)._replace(shapes=(Scalar, Seq, Map))
+KIND = kinds.listed("a list of {config, when}", _entry, _FORM)._replace(shapes=(Scalar, Seq, Map))

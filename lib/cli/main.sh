@@ -12,6 +12,9 @@ _muster_main() {
     -h | --help) _muster_usage; return ;;
     help) if (($# > 1)); then _muster_main "$2" --help; else _muster_usage; fi; return ;;
     --version) _muster_version; return ;;
+    # Private: for the completion script, and for helpers/api/. Both send their request on stdin.
+    _complete) _muster_python_print complete; return ;;
+    _run) source "$_muster_root/lib/commands/run.sh"; _muster_run_planned run-for-python 3>&1; return ;;
   esac
   if [[ $_command == *[!a-z]* || ! -f $_muster_root/lib/commands/$_command.sh ]]; then
     muster::log::error "there is no command '$_command'. To run a job file: muster run --config FILE. See muster --help."
@@ -35,7 +38,7 @@ _muster_usage() {
   for _file in "$_muster_root"/lib/commands/*.sh; do
     read -r _ _summary <"$_file"
     _name=${_file##*/}
-    printf '  %-8s%s\n' "${_name%.sh}" "$_summary"
+    printf '  %-12s%s\n' "${_name%.sh}" "$_summary"
   done
   printf '\nmuster COMMAND --help says more; muster --version prints the version.\n'
 }

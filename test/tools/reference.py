@@ -1,6 +1,7 @@
 """Writes the generated parts of the manual: what stands between `<!-- generated: NAME -->` and `<!-- end -->`.
+It writes configs/job.schema.json too.
 
-With --check it writes nothing, and fails if a page is out of date.
+With --check it writes nothing, and fails if a file is out of date.
 """
 
 from __future__ import annotations
@@ -73,17 +74,19 @@ def libraries() -> Iterator[str]:
 
 def main() -> None:
     parts = {part.__name__: part for part in (job_keys, service_keys, dynamo_keys, profile_keys, commands, libraries)}
+    texts = {ROOT / "configs/job.schema.json": helper("keys.schema").text() + "\n"}
     for page in sorted((ROOT / "docs").glob("*.md")):
-        old = page.read_text()
-        new = re.sub(
+        texts[page] = re.sub(
             r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end -->)",
             lambda match: match[1] + "\n".join(parts[match[2]]()).rstrip() + "\n" + match[3],
-            old,
+            page.read_text(),
         )
-        if new != old and "--check" in sys.argv:
-            sys.exit(f"{page.relative_to(ROOT)} is out of date; run make docs")
-        if new != old:
-            page.write_text(new)
+    for path, text in texts.items():
+        if path.exists() and path.read_text() == text:
+            continue
+        if "--check" in sys.argv:
+            sys.exit(f"{path.relative_to(ROOT)} is out of date; run make docs")
+        path.write_text(text)
 
 
 if __name__ == "__main__":

@@ -94,6 +94,7 @@ def test_mistakes_are_exceptions_and_leave_nothing(user, python):
         ]:
             error = raises(muster.JobError, muster.run, *given)
             assert str(error).startswith(words) and error.file is error.line is None, error
+        assert "not UTF-8" in str(raises(muster.JobError, muster.run, {"a": os.fsdecode(b"\\xff")}))
         raises(TypeError, muster.run, job, args="--lr 1")
         assert "no such account" in str(raises(muster.Error, muster.run, job, submit=True))
         assert "no run" in str(raises(muster.Error, muster.find, "nothing"))
@@ -169,6 +170,17 @@ def test_on_slurm(slurm, python):
         assert (held.wait(), held.state()) == (1, "cancelled")
         assert run.wait(100) == 0 and run.logs(rank=1) == "1: rank 1 of 2\\n"
     """)
+
+
+def test_a_local_run_does_not_take_the_allocation_for_its_own(slurm, program):
+    command = program("""
+        run = muster.run({"command": GATED, "launch": {"nodes": 2}})
+        assert "1: up" in run.follow() and run.job_ids == []
+        run.cancel()
+        assert run.state() == "cancelled"
+    """)
+    run = slurm.call("salloc", "--nodes=2", *command)
+    assert run.code == 0, run
 
 
 def test_the_manual(user, python):

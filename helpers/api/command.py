@@ -48,10 +48,13 @@ class Answer(NamedTuple):
     out: str
     said: str
 
+    def error(self) -> Error:
+        said = re.sub(r"(?m)^muster: (error: )?(command line: )?", "", self.said).strip()
+        return Error(said or f"muster ended with status {self.status}")
+
     def checked(self) -> str:
         if self.status:
-            said = re.sub(r"(?m)^muster: (error: )?(command line: )?", "", self.said).strip()
-            raise Error(said or f"muster ended with status {self.status}")
+            raise self.error()
         return self.out
 
 

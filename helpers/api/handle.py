@@ -23,7 +23,7 @@ State = Literal["planned", "queued", "running", "paused", "finished", "failed", 
 
 _POLL = 0.1  # seconds
 _LONGEST_PAUSE = 30  # between two questions to the scheduler
-_CROSSING = 3  # for a last event to cross a shared disk
+_CROSSING = 3  # before a job that is gone is looked for once more
 
 
 @dataclass(frozen=True)
@@ -118,18 +118,9 @@ class Run:
         while True:
             last, status = state.read(str(self.run_dir)).last, self._status()
             late = time.monotonic() >= deadline
-            if _goes_on(status):
-                gone = False
-            elif (
-                gone
-                or late
-                or not status.files.jobs
-                or status.state in ("finished", "cancelled")
-                or last.get("exit_code")
-            ):
+            if not _goes_on(status) and (gone or late or not _may_be_crossing(status)):
                 return status
-            else:
-                gone = True
+            gone = not _goes_on(status)
             if late:
                 raise TimeoutError(f"{self.run_dir} is still {status.state}")
             ask_at = min(deadline, time.monotonic() + (_CROSSING if gone else _pause(status, began)))
@@ -148,6 +139,12 @@ def find(run: str | int | os.PathLike[str] | None = None) -> Run:
 
 def _goes_on(status: Status) -> bool:
     return status.active or status.state == "queued"  # as is a point that waits for its turn on this machine
+
+
+def _may_be_crossing(status: Status) -> bool:
+    """Whether Slurm has told of an end that the events do not. The last one may be on its way over a shared disk."""
+    is_settled = status.state in ("planned", "finished", "cancelled") or state.read(status.files.run_dir).over
+    return status.files.plan.get("backend") == "slurm" and not is_settled
 
 
 def _pause(status: Status, began: float) -> float:

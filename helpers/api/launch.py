@@ -50,14 +50,16 @@ def run(
         if isinstance(overrides, Mapping)
         else [(word, None) for word in overrides or ()],
     }
-    answer = command.call("_run", request=json.dumps(request).encode())
-    if answer.status == 2 and answer.out:
-        first, *others = json.loads(answer.out)
+    answer = command.call("_run", request=json.dumps(request, default=repr).encode())
+    reply = json.loads(answer.out or "{}")
+    if isinstance(reply, list):
+        first, *others = reply
         raise JobError(**first, others=[JobError(**other) for other in others])
-    started = json.loads(answer.checked())
+    if answer.status or not reply:  # a caller that ignores SIGCHLD is told no status
+        raise answer.error()
     for line in answer.said.splitlines():
         LOG.log(logging.WARNING if re.match("muster: warning: |sbatch: ", line) else logging.INFO, "%s", line)
-    return Run(Path(started["run_dir"]))
+    return Run(Path(reply["run_dir"]))
 
 
 def _word(value: object) -> str:

@@ -40,6 +40,10 @@ def _node(value: object, path: list[str]) -> Node:
         return Map(items, DEFAULT)
     if isinstance(value, (str, os.PathLike)):
         text = os.fsdecode(value)
+        if re.search("[\ud800-\udfff]", text):
+            raise JobError(
+                f"{'.'.join(path)} holds bytes that are not UTF-8, which YAML cannot carry; pass it in args="
+            )
         return Scalar(str(text), DEFAULT, "" if _PLAIN.fullmatch(text) else '"')
     if isinstance(value, Sequence) and not isinstance(value, (bytes, bytearray)):
         return Seq([_node(item, [*path, str(at)]) for at, item in enumerate(value)], DEFAULT)

@@ -26,7 +26,7 @@ setup() {
 @test "no command, or an unknown one, is a usage error" {
   run "$bash" "$root/bin/muster"
   [ "$status" -eq 2 ]
-  [[ $output == *'run     Run a job file'* ]]
+  [[ $output == *'run         Run a job file'* ]]
   run "$bash" "$root/bin/muster" ../log
   [ "$status" -eq 2 ]
 }

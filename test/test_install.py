@@ -45,6 +45,9 @@ def test_an_installed_muster_runs_the_examples(slurm, repository, tmp_path, how)
     hello = call(muster, "run", "--config", "configs/examples/hello.yaml", "--submit", "--wait")
     assert "0: hello from rank 0 of 1" in hello.out
     assert "loss" in call(muster, "run", "--config", "configs/examples/ddp.yaml", "launch.procs_per_node=1").out
+    if how.endswith("wheel"):
+        program = "import muster; print(*muster.run({'command': 'echo hi'}).follow())"
+        assert "0: hi" in call(tmp_path / "v/bin/python", "-c", program).out
     assert call(muster, "--version").out == slurm.muster("--version").out
 
 

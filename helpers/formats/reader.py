@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -19,6 +20,8 @@ MAX_VALUES = 50_000
 MAX_TEXT = 4 << 20
 MAX_DEPTH = 64
 
+SUPPLIED: dict[str, bytes] = {}  # files that are on no disk, by path
+
 _RETYPE = "retype them as plain spaces"
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -33,7 +36,7 @@ class Reader:
         """The file's bytes, and its tree unless it is empty."""
         name = display(path)
         try:
-            with open(path, "rb") as file:
+            with io.BytesIO(SUPPLIED[path]) if path in SUPPLIED else open(path, "rb") as file:
                 data = file.read(MAX_BYTES + 1)
         except (OSError, ValueError) as error:
             raise ConfigError(asked, f"cannot read {name}: {getattr(error, 'strerror', error)}") from None

@@ -6,10 +6,10 @@ import contextlib
 import json
 import os
 import shutil
-import sys
 import time
 
 from ..commands import logs
+from ..errors import say
 from ..formats import shell
 from ..formats.reader import display
 from ..reading import record, runs, state
@@ -44,7 +44,7 @@ def submit(argv: list[str], _bash: str) -> dict[str, shell.Value]:
             shutil.rmtree(handle.plan_dir, ignore_errors=True)
         shutil.rmtree(folder, ignore_errors=True)
         left = "the run directory is removed" if folder == run_dir else "the run is as it was"
-        _say(f"error: {why}\nmuster: nothing is submitted, and {left}")
+        say(f"error: {why}\nmuster: nothing is submitted, and {left}")
         return {"state": "planned", "jobs": []}
     except api.Silent as error:
         return _unsure(run_dir, str(error))
@@ -53,7 +53,7 @@ def submit(argv: list[str], _bash: str) -> dict[str, shell.Value]:
 
 def _unsure(run_dir: str, why: str) -> dict[str, shell.Value]:
     run = shell.quote(display(run_dir))
-    _say(f"error: {why}\nmuster: the job may have been submitted; see muster status {run} before you try again")
+    say(f"error: {why}\nmuster: the job may have been submitted; see muster status {run} before you try again")
     return {"state": "lost", "jobs": []}
 
 
@@ -84,15 +84,15 @@ def cancel(run_dir: str, checkpoint: bool) -> int:
     try:
         standing.each(lambda sent: sent[0].cancel(sent[1], checkpoint), [one for at in folders for one in _sent(at)])
     except api.Silent as error:
-        _say(f"error: could not stop {display(run_dir)}: {error}; try again")
+        say(f"error: could not stop {display(run_dir)}: {error}; try again")
         return 1
     if checkpoint and any(one.state == "running" for one in before):
-        _say("waiting for the program to save")
+        say("waiting for the program to save")
     left, pause = [files.run_dir for files in going], 0.3
     while left := [one.files.run_dir for one in state.of_all(left) if one.active and one.certain]:
         time.sleep(pause := min(pause * 1.5, 3))
     removed = "" if going else "; nothing of it is left running"
-    _say(f"{state.of(run_dir).state}: {display(run_dir)}{removed}")
+    say(f"{state.of(run_dir).state}: {display(run_dir)}{removed}")
     return 0
 
 
@@ -114,7 +114,3 @@ def _sent(run_dir: str) -> list[tuple[Backend, Handle]]:
             plan = json.loads(record.text(folder + "/plan.json"))
             found.append((api.backend(plan["backend"]), api.handle_of(run_dir, folder, plan)))
     return found
-
-
-def _say(text: str) -> None:
-    print(f"muster: {text}", file=sys.stderr)

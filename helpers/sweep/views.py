@@ -9,7 +9,6 @@ from ..commands import query, status, why
 from ..diagnosis import causes, postmortem
 from ..errors import COMMAND_LINE, ConfigError
 from ..formats import shell
-from ..formats.table import table
 from ..planning.mode import plural
 from ..reading import record
 from . import standing
@@ -38,6 +37,7 @@ def show_status(sweep_dir: str, as_json: bool) -> None:
             ("run dir", query.near(sweep_dir)),
             ("next", "\n".join(advice + [f"muster report {run}"] * ("finished" in states))),
         ],
+        whole.state,
     )
     # A long sweep shows what needs a look.
     urgent = sorted(points, key=lambda pair: (pair[1].state not in standing.FAILED, pair[1].state != "running"))
@@ -49,7 +49,8 @@ def show_status(sweep_dir: str, as_json: bool) -> None:
     ]
     keys = points[0][0].values
     headings = ["POINT", "STATE", "JOB", "TIME USED", *(short(key, keys) for key in keys), "NOTE"]
-    print("", *map(query.printable, table([headings, *rows])), sep="\n")
+    print()
+    query.print_table(headings, rows)
     if len(points) > len(rows):
         print(f"and {len(points) - len(rows)} more; muster report lists them all")
 
@@ -72,7 +73,7 @@ def show_why(sweep_dir: str, attempt: int | None, as_json: bool) -> None:
         key = cause.name if cause and cause.name not in ("exception", "setup") else report.verdict.title
         alike.setdefault(key, []).append((point, report))
     said = "" if reports else "; nothing has failed"
-    print(query.printable(f"{os.path.basename(sweep_dir)} ({whole.state}): {whole.reason}{said}"))
+    query.print_rows(f"{os.path.basename(sweep_dir)} ({whole.state}): {whole.reason}{said}", (), whole.state)
     for group in sorted(alike.values(), key=len, reverse=True)[:_MOST_CAUSES]:
         (point, report), others = group[0], [point.name for point, _ in group[1:]]
         print()

@@ -19,7 +19,7 @@ source "${BASH_SOURCE[0]%check.sh}run.sh"
 _muster_command_check() {
   local _run_state=planned _run_code='' _run_cluster='' _run_interrupted='' _json='' _status
   local -a _run_jobs=()
-  _muster_python check "$@" || return
+  _muster_python check "$@" 3>&1 || return
   eval "$_muster_reply"
   if [[ -z $_plan_run_dir ]]; then
     printf '%s\n' "$_plan_text"

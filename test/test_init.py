@@ -307,6 +307,7 @@ TWO = "#SBATCH -N2 --gres=gpu:4\n"
         ('eval "$(conda shell.bash hook)"\nconda activate x\n./a', {"activate": "x", "setup": None}, "shell.bash hook"),
         (". /c/etc/profile.d/conda.sh\nconda activate x\n./a", {"activate": None}, "conda.sh\n  conda activate x\n"),
         ("srun ./a || { date >log; }", {"teardown": '[ "$MUSTER_EXIT_CODE" = 0 ] || { date >log; }'}, "command: ./a"),
+        ("srun python\xa0a.py", {"setup": None}, "line 1: this line has a no-break space"),
         (". /c/bin/activate\nconda activate x\n./a", {"activate": None}, "activate\n  conda activate x\n"),
         ("python -m venv v\n. v/bin/activate\n./a", {"activate": None}, "venv v\n  . v/bin/activate\n"),
         ("export MODULEPATH=/m\nmodule load a\n./a", {"modules": None}, "\n  module load a\n"),

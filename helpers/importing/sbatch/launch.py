@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from ...errors import ConfigError
-from . import options, syntax
+from . import options, parser, syntax
 from .options import Option
 from .steps import Step
 from .words import POSITIONAL, Scope
@@ -115,7 +115,7 @@ def _inner(launch: Launch, word: str, by_rank: bool, scope: Scope) -> list[str] 
     """The words of the one command in that shell text, or none if it holds more. None if it cannot be read."""
     text = scope.script(word)
     try:
-        statements = syntax.parse(text, scope.where)
+        statements = parser.parse(text, scope.where)
     except ConfigError:
         return None
     if not statements or scope.piece(text.strip()) or (by_rank and POSITIONAL.search(re.sub("'[^']*'", "", text))):

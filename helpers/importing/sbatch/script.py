@@ -23,6 +23,11 @@ class Script:
         _check(path, text)
         self.path, self.draft, self.scope = path, Draft(), Scope(path)
         self.text, self.secrets = secrets.removed(text, self.draft)
+        for number, line in enumerate(text.split("\n"), 1):
+            if "\xa0" in line.removeprefix("#SBATCH").partition("#")[0]:
+                self.draft.doubt(
+                    number, "this line has a no-break space, which parts no words; retype it, and convert again"
+                )
         self.asked = options.directives(path, self.text, self.draft)
         self.steps, self.on_exit = batch.sifted(self.text, self.secrets, self.scope, self.draft)
         self.steps[:0] = self._exports_of_sbatch()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...errors import Where
 from ...formats.expand import NAME
-from . import syntax
+from . import parser, syntax
 from .syntax import Statement
 from .words import Binding, Scope
 
@@ -42,14 +42,14 @@ class Step(NamedTuple):
 
 
 def cut(text: str, where: Where) -> Iterator[Step]:
-    for statement in syntax.parse(text, where):
+    for statement in parser.parse(text, where):
         yield from _cut(statement, where, False)
 
 
 def _cut(statement: Statement, where: Where, is_needed: bool) -> Iterator[Step]:
     def parts(text: str, is_needed: bool, offset: int = 0) -> Iterator[Step]:
         place = where._replace(line=statement.line + statement.text.count("\n", 0, offset))
-        for part in syntax.parse(text, place):
+        for part in parser.parse(text, place):
             yield from _cut(part._replace(comment=statement.comment), where, is_needed)
 
     text, words = statement.text, statement.words
@@ -102,7 +102,7 @@ def follow(step: Step, scope: Scope) -> Step:
     name, raw = match[1], rest[0][match.end() :]
     if raw.startswith("("):
         before = scope.variables.get(name, Binding(0, items=())).items if match[3] else ()
-        items = scope.fields(syntax.Scanner(raw, scope.where).items())
+        items = scope.fields(parser.Scanner(raw, scope.where).items())
         is_known = before is not None and not any(name in piece.seen for piece in scope.pieces_of("".join(items)))
         scope.variables[name] = Binding(step.line, items=(*(before or ()), *items) if is_known else None)
         return step._replace(name=name)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ...errors import ConfigError, Where
 from ...formats import shell
 from ...formats.expand import NAME
-from . import syntax
+from . import parser, syntax
 
 PIECE = "[\U000f0000-\U0010fffd]"
 POSITIONAL = re.compile(r"\$\{?[1-9@*]")
@@ -67,7 +67,7 @@ class Scope:
 
     def read(self, raw: str, is_value: bool = False, in_quotes: bool = False) -> str:
         """The word that shell text spells. In a variable's value nothing is split, and * is no pattern."""
-        scanner, word = syntax.Scanner(raw, self.where), ""
+        scanner, word = parser.Scanner(raw, self.where), ""
         while (at := scanner.at) < len(raw):
             pattern = None if is_value or in_quotes else re.compile(_PATTERN + r"|(?s:[<>]\(.*)").match(raw, at)
             if pattern:

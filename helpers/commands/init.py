@@ -19,7 +19,7 @@ _OPTIONS = {"--from": "FILE", "--output": "FILE", "--site": "NAME"}
 def init(argv: list[str], bash: str) -> dict[str, shell.Value]:
     chosen, here = _parse(argv), current_folder()
     source, notes = chosen.get("--from"), []
-    output = chosen.get("--output") or (os.path.splitext(source)[0] + ".yaml" if source else "job.yaml")
+    output = chosen.get("--output") or (_beside(source) if source else "job.yaml")
     if source:
         converted = importing.convert(source, _read(source))
         text = draft.render(converted, f"Converted from {os.path.basename(source)} by muster init.")
@@ -56,6 +56,11 @@ def _parse(argv: list[str]) -> dict[str, str]:
             COMMAND_LINE, "a converted file is the same for every site; give --site to muster check or run"
         )
     return chosen
+
+
+def _beside(source: str) -> str:
+    stem, suffix = os.path.splitext(source)
+    return stem + (".muster.yaml" if suffix.lower() == ".yaml" else ".yaml")
 
 
 def _read(path: str) -> str:

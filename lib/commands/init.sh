@@ -4,11 +4,12 @@
 #        muster init --from FILE [--output FILE]
 #
 #   --from FILE      an sbatch script, a HyperPod recipes config (.yaml), or a CloudAI test (.toml); it is not run
-#   --output FILE    where to write, or - for stdout. Default: job.yaml, or with --from its stem and .yaml, beside it
+#   --output FILE    where to write, or - for stdout. Default: job.yaml; from x.sbatch, x.yaml; from x.yaml, x.muster.yaml
 #   --site NAME      write for this site, in place of the one that is detected
 #
 # No file is ever overwritten. What was dropped, and what you should check, is listed in the new file.
 
+# shellcheck disable=SC2154 # _muster_python sets _muster_reply
 _muster_command_init() {
   local _plan_text=''
   _muster_python init "$@" || return

@@ -3,7 +3,7 @@
 TOOLS := test/tools
 IN_VENV := PATH="$$PWD/.venv/bin:$$PATH"
 
-.PHONY: help demo test test-all lint docs bench chaos dynamo cluster-up cluster-down
+.PHONY: help demo test test-all lint docs bench chaos dynamo nequip cluster-up cluster-down
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s%s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,12 @@ dynamo: ## run the Dynamo example with the real programs; installs about 3 GB in
 	@$(TOOLS)/install-packages dynamo
 	@$(TOOLS)/install-venv dev
 	@$(IN_VENV) pytest test/real_dynamo.py
+
+nequip: ## train the NequIP recipe here and on two nodes; installs nequip into .tools
+	@$(TOOLS)/install-packages cluster
+	@$(TOOLS)/install-venv dev
+	@$(IN_VENV) $(TOOLS)/install-nequip
+	@$(IN_VENV) pytest test/real_nequip.py
 
 cluster-up: ## start a four-node Slurm on this machine, to try --submit
 	@$(TOOLS)/install-packages cluster

@@ -16,6 +16,7 @@ _COMMANDS = {
     "resume": ("commands.resume", "resume"),
     "cancel": ("commands.cancel", "cancel"),
     "check": ("commands.check", "check"),
+    "init": ("commands.init", "init"),
     "node-report": ("commands.nodecheck", "report"),
     "shell": ("commands.shell", "interactive"),
     "sites": ("commands.sites", "sites"),

@@ -22,10 +22,10 @@ _COMMANDS = {
     "sites": ("commands.sites", "sites"),
     "schema": ("commands.schema", "schema"),
     "complete": ("commands.complete", "complete"),
-    "remote-submit": ("remote.commands", "submit"),
-    "remote-wait": ("remote.commands", "wait"),
-    "remote-by-hand": ("remote.commands", "by_hand"),
-    "sweep-wait": ("sweep.follow", "wait"),
+    "remote-submit": ("commands.remote", "submit"),
+    "remote-wait": ("commands.remote", "wait"),
+    "remote-by-hand": ("commands.remote", "by_hand"),
+    "sweep-wait": ("commands.sweep_follow", "wait"),
 }
 
 

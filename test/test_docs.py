@@ -21,6 +21,7 @@ PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted(ROOT.glob("doc
 
 # The files that the pages take a reader to have.
 FILES = {
+    "job.sbatch": "#!/bin/bash\n#SBATCH -N 2 -t 5\nsrun python train.py",
     "job.yaml": "command: python train.py",
     "train.py": "print('trained')",
     "job.py": "import ray; ray.init(); print(ray.cluster_resources())",
@@ -31,6 +32,7 @@ FILES = {
 # And what the reader has done before.
 SFT = "muster run --config job.yaml --submit name=sft"
 BEFORE = {
+    "README": "rm job.yaml",
     "after-submission": f"{SFT} --wait launch.nodes=2 launch.procs_per_node=2 resume.retries=1 'command=((MUSTER_ATTEMPT > 1))'",
     "long-runs": f"{SFT} slurm.time=10 resume.budget=1h resume.grace=5s 'command=exec sleep 600'",
     "code-and-staging": "python -m venv --without-pip made && python -m venv_pack -qp made -o train.tar.gz && tar -cf 2025-06.tar job.yaml",

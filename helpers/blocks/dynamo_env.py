@@ -6,7 +6,7 @@ import os
 import sys
 
 from .. import probe
-from ..errors import ConfigError, warn
+from ..errors import ConfigError, say, warn
 from ..jobfile.job import Job
 from ..jobfile.options import Options
 from ..keys.nested import GENERATED
@@ -75,7 +75,7 @@ def build(tool: str) -> None:
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(f"{path}.lock", "w") as lock:
-            print(f"muster: installing {DYNAMO} and {PINS[tool]} in {path}, once; this takes minutes", file=sys.stderr)
+            say(f"installing {DYNAMO} and {PINS[tool]} in {path}, once; this takes minutes")
             fcntl.lockf(lock, fcntl.LOCK_EX)
             if _is_built(path):
                 return

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..errors import ConfigError, Problems, suggest, warn
 from ..formats.tree import Scalar
+from ..formats.words import plural
 from ..jobfile.job import Job
-from ..planning.mode import plural
 
 
 class Replica(NamedTuple):

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from .. import probe
 from ..errors import Problems, suggest, warn
 from ..formats import duration
+from ..formats.words import plural
 from ..jobfile.job import Job
 from ..places import live
 from ..planning import slots
-from ..planning.mode import plural
 from ..planning.plan import Plan
 from . import hardware
 from .hardware import Obstacle

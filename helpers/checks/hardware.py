@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..formats.words import plural
 from ..jobfile.job import Job
 from ..places import live
 from ..planning import slurm
-from ..planning.mode import plural
 
 
 class Obstacle(NamedTuple):

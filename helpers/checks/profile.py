@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..errors import Problems, suggest, warn
 from ..formats import duration
+from ..formats.words import plural
 from ..places import limits
 from ..planning import slots
-from ..planning.mode import plural
 from ..planning.plan import Plan
 
 

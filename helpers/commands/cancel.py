@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import glob
-import sys
 
-from ..errors import COMMAND_LINE, ConfigError
+from ..errors import COMMAND_LINE, ConfigError, say
 from ..formats import shell
 from ..formats.reader import display
 from ..keys import REMOTE
@@ -17,9 +16,9 @@ from . import query
 def cancel(argv: list[str], _bash: str) -> dict[str, shell.Value]:
     asked = query.parse(argv, ("--checkpoint",), ("--point",))
     if record.plan(run_dir := asked.run_dir())[1].get("backend") in REMOTE:
-        from ..remote import commands
+        from . import remote
 
-        return {"done": commands.cancel(run_dir, "--checkpoint" in asked.flags)}
+        return {"done": remote.cancel(run_dir, "--checkpoint" in asked.flags)}
     run, *followers = _statuses(run_dir)
     targets = [one for one in (run, *followers) if one.active]
     if not run.active and run.state in ("planned", "paused"):
@@ -29,7 +28,7 @@ def cancel(argv: list[str], _bash: str) -> dict[str, shell.Value]:
             host = one.files.last.get("host")
             raise ConfigError(COMMAND_LINE, f"{display(one.files.run_dir)} runs on {host}; cancel it from there")
     if not targets:
-        print(f"muster: nothing to cancel: {display(run.files.run_dir)} is {run.state}", file=sys.stderr)
+        say(f"nothing to cancel: {display(run.files.run_dir)} is {run.state}")
     words = []
     for one in targets:
         files = one.files

@@ -13,9 +13,9 @@ from ..errors import ConfigError, Problems
 from ..formats import colour, shell
 from ..formats.table import table, to_line
 from ..formats.tree import Map, is_blank
+from ..formats.words import plural
 from ..jobfile import options
 from ..keys import BLOCKS, KEYS
-from ..planning.mode import plural
 from ..planning.plan import Plan, draft
 
 _REHEARSED = 10  # of a sweep's plans

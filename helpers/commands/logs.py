@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import BinaryIO
 
-from ..errors import COMMAND_LINE, ConfigError, Where, shown
+from ..errors import COMMAND_LINE, ConfigError, Where, say, shown
 from ..keys import REMOTE
 from ..reading import record, runs, state
 from . import query
@@ -83,7 +83,7 @@ def main(argv: list[str]) -> None:
     if _is_remote(run_dir := asked.run_dir()):
         state.of(run_dir)  # which fetches what is new
     if runs.is_sweep(run_dir):
-        from ..sweep.follow import show_logs
+        from .sweep_follow import show_logs
 
         show_logs(run_dir, asked)
         return
@@ -93,12 +93,12 @@ def main(argv: list[str]) -> None:
     printer = Printer(wanted_lines(asked.values.get("--rank"), run_dir))
     chosen = attempts if every else [attempt] if attempt else attempts[-1:]
     if chosen and not os.path.exists(log(chosen[-1])):
-        _say(f"that service has not started in attempt {chosen[-1]}")
+        say(f"that service has not started in attempt {chosen[-1]}")
     reached = max(chosen, default=0) - sum(not os.path.exists(log(number)) for number in chosen[-1:])
     for number in (number for number in chosen if os.path.exists(log(number))):
         printer.close()
         if len(attempts) > 1 and not attempt:
-            _say(f"attempt {number} of {attempts[-1]}")
+            say(f"attempt {number} of {attempts[-1]}")
         printer.open(log(number), tail)
     if "--follow" in asked.flags:
         follow(printer, run_dir, log, reached, last=attempt)
@@ -136,9 +136,9 @@ def wanted_lines(ranks: str | None, run_dir: str) -> re.Pattern[bytes] | None:
         number = int(match[2])
         labels.append(f"node{number}: " if match[1] else rf"{number}: |node\d+: \[rank{number}\]:")
         if not match[1] and settings.get("launcher") in ("per_node", "ray"):
-            _say(f"under {settings['launcher']}, lines are labelled by node; try --rank node{number * nodes // total}")
+            say(f"under {settings['launcher']}, lines are labelled by node; try --rank node{number * nodes // total}")
         elif not match[1] and logged != ["all"] and str(number) not in logged:
-            _say(f"rank {number} is logged only if it fails; see launch.log_ranks")
+            say(f"rank {number} is logged only if it fails; see launch.log_ranks")
     return re.compile(rf"(?m)^(?:{'|'.join(labels)}).*\n?".encode())
 
 
@@ -154,13 +154,13 @@ def follow(printer: Printer, run_dir: str, log: Callable[[int], str], attempt: i
             printer.close()
             attempt += 1
             if attempt > 1:
-                _say(f"attempt {attempt}")
+                say(f"attempt {attempt}")
             printer.open(log(attempt))
         elif os.path.exists(record.log(run_dir, attempt + 2)):  # the service did not start in that one
             attempt += 1
         elif ending:
             if not state.read(run_dir).over:  # otherwise the log's last line has said it
-                _say(f"the run is {ending.state}" + (f": {ending.reason}" if ending.reason else ""))
+                say(f"the run is {ending.state}" + (f": {ending.reason}" if ending.reason else ""))
             return
         elif state.read(run_dir).over or time.monotonic() >= ask_at:
             status = state.of(run_dir)
@@ -168,7 +168,7 @@ def follow(printer: Printer, run_dir: str, log: Callable[[int], str], attempt: i
             if not status.active:
                 ending = status
             elif status.state != "running" and status.reason not in ("", said):
-                _say(f"waiting in the queue: {(said := status.reason)}")
+                say(f"waiting in the queue: {(said := status.reason)}")
         else:
             time.sleep(_POLL)
 
@@ -181,11 +181,7 @@ def _explain_silence(run_dir: str) -> None:
     """A job that died before its first attempt has left only the batch script's output."""
     printer = Printer(None)
     paths = [f"{run_dir}/logs/slurm-{job.id}.log" for job in record.jobs(run_dir)]
-    _say("no attempt has started, so there is no log of one; see muster status")
+    say("no attempt has started, so there is no log of one; see muster status")
     for path in filter(os.path.isfile, paths):
         printer.open(path)
     printer.close()
-
-
-def _say(text: str) -> None:
-    print(f"muster: {text}", file=sys.stderr)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..errors import say
+from ..formats.words import cut
 from ..reading import record, runs, state
 from ..reading.runs import Entry
 from ..reading.state import Status
@@ -41,7 +42,7 @@ def _row(entry: Entry, one: Status) -> tuple[str, ...]:
     job = files.last.get("job_id") if one.state == "running" and files.last.get("own_job") else None
     if files.over and len(files.jobs) > 1:  # the last ones may never have started
         job = next((event["job_id"] for event in record.newest_events(files.run_dir) if event.get("own_job")), None)
-    note = query.cut(one.reason, _LONGEST_NOTE)
+    note = cut(one.reason, _LONGEST_NOTE)
     if one.expected_start:
         note = f"{note}{', ' if note else ''}starts about {status.clock(one.expected_start)}"
     return (

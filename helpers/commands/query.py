@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..errors import COMMAND_LINE, ConfigError, shown, suggest
 from ..formats import colour
 from ..formats.table import table
+from ..formats.words import printable
 from ..reading import runs
 
 _SHORT = {"-f": "--follow", "-a": "--all", "-n": "--tail"}
@@ -86,15 +87,6 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     print(head)
     for row, line in zip(rows, lines):
         print(line[:at] + colour.within(line[at:], row[headings.index("STATE")], coloured))
-
-
-def printable(text: str) -> str:
-    """A log may hold anything, and must not drive the terminal."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
-
-
-def cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 3] + "..."
 
 
 def near(path: str) -> str:

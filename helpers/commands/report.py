@@ -6,8 +6,9 @@ import csv
 import math
 import sys
 
-from ..errors import COMMAND_LINE, ConfigError, Where, shown, suggest
+from ..errors import COMMAND_LINE, ConfigError, Where, say, shown, suggest
 from ..formats.table import table
+from ..formats.words import cut, printable
 from ..report import metrics, results
 from ..report.results import Goal, Results, for_people
 from ..sweep.standing import tally
@@ -55,17 +56,17 @@ def _write_page(found: Results, against: list[str], path: str) -> None:
             file.write(text)
     except OSError as error:
         raise ConfigError(Where(path), f"cannot write it: {error.strerror}; choose another place") from None
-    print(f"muster: wrote {path}", file=sys.stderr)
+    say(f"wrote {path}")
 
 
 def _print_table(found: Results) -> None:
     rows = [
         [
             str(row.point.number) + " *" * (row is found.best),
-            *(query.cut(text or "-", 40) for text in row.point.values.values()),
+            *(cut(text or "-", 40) for text in row.point.values.values()),
             row.state,
-            *(query.cut(for_people(row.figures.get(name)) or "-", 40) for name in found.figures),
-            query.cut(row.note, 80),
+            *(cut(for_people(row.figures.get(name)) or "-", 40) for name in found.figures),
+            cut(row.note, 80),
         ]
         for row in found.rows
     ]
@@ -77,7 +78,7 @@ def _print_table(found: Results) -> None:
         lines[-1] += "; no figures: a program writes them to metrics.json or metrics.csv in $MUSTER_RUN_DIR"
     elif not found.goal and len(rows) > 1:
         lines[-1] += "; --min FIGURE or --max FIGURE marks the best"
-    print(*map(query.printable, lines), sep="\n")
+    print(*map(printable, lines), sep="\n")
 
 
 def _print_csv(found: Results) -> None:

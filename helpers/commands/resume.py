@@ -25,11 +25,11 @@ def resume(argv: list[str], bash: str) -> dict[str, shell.Value]:
     files = status.files
     chosen = options.parse(["--config", files.plan_dir + "/job.yaml", *rest], (*FLAGS, "--fresh-code"), bash)
     if runs.is_sweep(files.run_dir):
-        from ..sweep.resume import resume as resume_sweep
+        from .sweep_resume import resume as resume_sweep
 
         return resume_sweep(files.run_dir, chosen, _kept_code(files, chosen))
     if chosen.overrides and (sweep_dir := runs.sweep_of(files.run_dir)):
-        from ..sweep.resume import check_point
+        from .sweep_resume import check_point
 
         check_point(sweep_dir, chosen)
     made_at = resumption.directory(files.run_dir, chosen, _obstacle(status, chosen))

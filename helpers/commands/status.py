@@ -28,9 +28,9 @@ _WAITS = {
 def main(argv: list[str]) -> None:
     asked = query.parse(argv, ("--json",), ("--point",))
     if runs.is_sweep(run_dir := asked.run_dir()):
-        from ..sweep import views
+        from . import sweep_views
 
-        views.show_status(run_dir, "--json" in asked.flags)
+        sweep_views.show_status(run_dir, "--json" in asked.flags)
         return
     status = state.of(run_dir)
     files = status.files

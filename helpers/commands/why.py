@@ -10,6 +10,7 @@ from ..diagnosis import causes, postmortem, verdict
 from ..diagnosis.verdict import Aside
 from ..errors import COMMAND_LINE, ConfigError, Where
 from ..formats import shell
+from ..formats.words import cut
 from ..reading import record, runs, state
 from . import query
 
@@ -34,9 +35,9 @@ def main(argv: list[str]) -> None:
         found = verdict.judge(word, causes.load([query.here(), os.path.dirname(os.path.abspath(word))]))
         report = postmortem.Report(None, None, True, found, [])
     elif runs.is_sweep(run_dir := asked.run_dir()):
-        from ..sweep import views
+        from . import sweep_views
 
-        views.show_why(run_dir, attempt, "--json" in asked.flags)
+        sweep_views.show_why(run_dir, attempt, "--json" in asked.flags)
         return
     else:
         status = state.of(run_dir)
@@ -155,4 +156,4 @@ def _ranks(ranks: list[int]) -> str:
 
 
 def _cut(line: str) -> str:
-    return query.cut(line, _LONGEST_LINE)
+    return cut(line, _LONGEST_LINE)

@@ -210,3 +210,9 @@ def display(path: str) -> str:
     """The path as the user would type it from here."""
     short = path.removeprefix(os.getcwd().rstrip("/") + "/")
     return short if short != path or not path.startswith(f"{toolkit.ROOT}/configs/") else path[len(toolkit.ROOT) + 1 :]
+
+
+def displayed(name: str) -> str:
+    """The absolute path that `display` gave this name."""
+    is_ours = name.startswith("configs/") and not os.path.exists(name)
+    return os.path.abspath(os.path.join(toolkit.ROOT, name) if is_ours else name)

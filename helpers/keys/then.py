@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from .. import toolkit
 from ..errors import ConfigError
 from ..formats import expand
+from ..formats.reader import displayed
 from ..formats.tree import Map, Node, Scalar, Seq, child, is_blank
 from . import forms, kinds
 
@@ -22,11 +22,7 @@ def _entry(node: Node, key: str) -> Map:
     if is_blank(items.get("config")) or items.keys() - {"config", "when"}:
         raise ConfigError(node.where, f"{key}: write each job as {{config: FILE, when: success}}")
     config = kinds.line(items["config"], f"{key}.config")
-    source = config.where.source
-    if source.startswith("configs/") and not os.path.exists(source):  # how muster's own files are shown
-        source = os.path.join(toolkit.ROOT, source)
-    folder = os.path.dirname(os.path.abspath(source))
-    path = expand.path(config.text, f"{key}.config", config.where, folder)
+    path = expand.path(config.text, f"{key}.config", config.where, os.path.dirname(displayed(config.where.source)))
     words = _words(_WHEN.check(items.get("when", Seq([], node.where)), f"{key}.when")) or ["success"]
     chosen: list[Node] = [Scalar(word, node.where) for word in _OUTCOMES if word in words or "always" in words]
     return Map({"config": Scalar(path.replace("$", "$$"), config.where), "when": Seq(chosen, node.where)}, node.where)

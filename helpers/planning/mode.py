@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .. import probe
 from ..errors import DEFAULT, ConfigError, warn
 from ..formats.tree import Map, is_null
+from ..formats.words import plural
 from ..jobfile.job import Job
 from ..keys import REMOTE
 from ..places import machine
@@ -20,10 +21,6 @@ class Decision(NamedTuple):
     @property
     def remote(self) -> bool:
         return self.backend in REMOTE
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def decide(job: Job, dry_run: bool) -> Decision:

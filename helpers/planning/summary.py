@@ -6,9 +6,9 @@ from ..blocks import internet
 from ..errors import DEFAULT
 from ..formats import duration, shell
 from ..formats.reader import display
+from ..formats.words import plural
 from ..jobfile import resolve
 from . import slots, slurm
-from .mode import plural
 from .plan import Plan, Run, run_in
 
 _SHAPE = ("job-name", "nodes", "ntasks-per-node")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from html import escape
 
-from ..commands import query
+from ..formats.words import cut, printable
 from ..sweep.standing import FAILED
 from . import scales
 from .results import Results, Row, for_people
@@ -17,7 +17,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 428, 14, 232
 
 def text(value: str, most: int = 300) -> str:
     """Users' text, fit for an element or an attribute."""
-    return escape(query.printable(query.cut(value, most)))
+    return escape(printable(cut(value, most)))
 
 
 def series(found: Results, key: str, others: list[str]) -> dict[str, list[Row]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ..planning.mode import plural
+from ..formats.words import plural
 from ..sweep.standing import FAILED, tally
 from .chart import chart, series, text
 from .metrics import number

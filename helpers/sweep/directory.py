@@ -8,9 +8,9 @@ import os
 from .. import toolkit
 from ..formats import shell
 from ..formats.tree import Scalar
+from ..formats.words import plural
 from ..formats.writer import to_yaml
 from ..planning import revision, rundir, succession
-from ..planning.mode import plural
 from ..planning.plan import Plan, Run, run_in
 from . import arrays, variants
 from .index import folder_name, label

@@ -1,4 +1,4 @@
-# The backends without a shared disk, for a run or a sweep. The talking is done by helpers/remote/.
+# The backends without a shared disk, for a run or a sweep. The talking is done by helpers/commands/remote.py.
 # shellcheck disable=SC2034,SC2154 # _run_* and _plan_* belong to the calling command
 
 source "${BASH_SOURCE[0]%remote.sh}../cli/submitted.sh"

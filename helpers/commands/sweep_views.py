@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import textwrap
 
-from ..commands import query, status, why
 from ..diagnosis import causes, postmortem
 from ..errors import COMMAND_LINE, ConfigError
 from ..formats import shell
-from ..planning.mode import plural
+from ..formats.words import cut, plural
 from ..reading import record
-from . import standing
-from .index import Point, short
+from ..sweep import standing
+from ..sweep.index import Point, short
+from . import query, status, why
 
 _MOST_ROWS = 40
 _MOST_CAUSES = 10
@@ -43,8 +43,8 @@ def show_status(sweep_dir: str, as_json: bool) -> None:
     urgent = sorted(points, key=lambda pair: (pair[1].state not in standing.FAILED, pair[1].state != "running"))
     rows = [
         [point.name, one.state, "".join(job.id for job in one.files.jobs[-1:]) or "-", status.used(one, "/") or "-"]
-        + [query.cut(text or "-", 30) for text in point.values.values()]
-        + [query.cut(one.reason, 60)]
+        + [cut(text or "-", 30) for text in point.values.values()]
+        + [cut(one.reason, 60)]
         for point, one in sorted(urgent[:_MOST_ROWS], key=lambda pair: pair[0].number)
     ]
     keys = points[0][0].values

@@ -8,14 +8,14 @@ import os
 import shutil
 import time
 
-from ..commands import logs
 from ..errors import say
 from ..formats import shell
 from ..formats.reader import display
 from ..reading import record, runs, state
+from ..remote import api, mirror, standing
+from ..remote.api import Backend, Handle
 from ..sweep import index
-from . import api, mirror, standing
-from .api import Backend, Handle
+from . import logs
 
 
 def submit(argv: list[str], _bash: str) -> dict[str, shell.Value]:

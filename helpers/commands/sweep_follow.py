@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import gc
 import os
-import sys
 import time
 from collections.abc import Iterator
 
-from ..commands import logs, query
-from ..errors import COMMAND_LINE, ConfigError
+from ..errors import COMMAND_LINE, ConfigError, say
 from ..formats import shell
 from ..reading import record
 from ..reading.state import Files
-from . import index, standing
-from .index import Point
-from .standing import Standing
+from ..sweep import index, standing
+from ..sweep.index import Point
+from ..sweep.standing import Standing
+from . import logs, query
 
 _POLL = 0.3  # seconds, at least
 _LONGEST_PAUSE = 30  # between two questions to the scheduler
@@ -30,12 +29,12 @@ def wait(argv: list[str], _bash: str) -> dict[str, shell.Value]:
         for point, files in going:
             if files.over:
                 told += 1
-                _say(f"[{told}/{total}] point {point.name} {files.last['state']}: {point.label}")
+                say(f"[{told}/{total}] point {point.name} {files.last['state']}: {point.label}")
         if now:
             whole = now.whole
             if whole.active and said != (said := whole.reason):
-                _say(said)
-    _say(f"{whole.state}: {whole.reason}")
+                say(said)
+    say(f"{whole.state}: {whole.reason}")
     return {"state": whole.state, "code": int(whole.state != "finished")}
 
 
@@ -65,7 +64,7 @@ def show_logs(sweep_dir: str, asked: query.Query) -> None:
                 show(point, attempt, offset, later or files.over)
                 attempt, offset = attempt + 1, 0
     if not places:
-        _say("no point has started, so there is no log of one; see muster status")
+        say("no point has started, so there is no log of one; see muster status")
 
 
 def _widest(sweep_dir: str) -> str:
@@ -100,7 +99,3 @@ def _watch(sweep_dir: str) -> Iterator[tuple[Going, Standing | None]]:
         if now and (gone > 1 or (gone and not now.whole.files.jobs) or not (names or left)):
             return
         time.sleep(max(_POLL, 3 * (time.monotonic() - began)) if left else 0)
-
-
-def _say(text: str) -> None:
-    print(f"muster: {text}", file=sys.stderr)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 
-from ..commands.run import prepare
 from ..errors import COMMAND_LINE, ConfigError
 from ..formats import shell
 from ..jobfile.options import Options
@@ -15,8 +14,9 @@ from ..planning.plan import Start, plan
 from ..planning.revision import Code
 from ..reading import record
 from ..reading.state import STARTING, Status
-from . import grid, index, standing
-from .planning import SAME_POINTS
+from ..sweep import grid, index, standing
+from ..sweep.planning import SAME_POINTS
+from .run import prepare
 
 
 def resume(sweep_dir: str, chosen: Options, code: Code | None) -> dict[str, shell.Value]:

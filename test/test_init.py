@@ -342,6 +342,33 @@ TWO = "#SBATCH -N2 --gres=gpu:4\n"
             },
             "line 3: #SBATCH -N 9",
         ),
+        (
+            TWO + "#SBATCH -c 32\nsrun -N1 ray start --head --block &\nsrun --overlap -N1 -n1 -w $head python a.py",
+            {"launch": {"launcher": "ray", "nodes": "2", "gpus_per_node": "4"}, "slurm": {"cpus_per_task": "8"}},
+            "srun --overlap --nodes=1",
+        ),
+        ("srun bash <<EOF\n./a\nEOF", {"command": "bash <<EOF\n./a\nEOF\n"}, ""),
+        ('exec > >(tee "a b") 2>&1\nexec &>>log\n./a', {"command": "./a", "setup": None}, "line 2: exec &>>log"),
+        ("exec 9>lock\nsrun hostname", {"command": "hostname"}, "\n  exec 9>lock"),
+        (
+            "#SBATCH -N2 -n8\ntimeout 23h srun ./a",
+            {"command": "./a", "launch": {"nodes": "2", "procs_per_node": "4"}},
+            "`timeout 23h` was dropped",
+        ),
+        ("#SBATCH -N2\nmpirun --map-by ppr:3:node ./a", {"launch": {"nodes": "2", "procs_per_node": "3"}}, ""),
+        ("python train.py\npython plot.py", {"command": "python plot.py"}, "line 1: a job has one command"),
+        ("./a 1 &\n./a 2 &\nwait", {"command": "./a 2"}, "waits for none in the background"),
+        ("#PBS -l nodes=2\n# why\n./a", {"command": "./a"}, "line 1: #PBS lines"),
+        ("# why\n./a", {"command": "./a"}, "whole lines of comment: 1"),
+        ("#SBATCH --export=NONE\nexport A_TOKEN=hush\n./a", {"expect_env": ["A_TOKEN"]}, "secrets in env_files"),
+        (
+            "#SBATCH -a 1-99\n./a $SLURM_ARRAY_TASK_MAX",
+            {
+                "env": {"SLURM_ARRAY_TASK_ID": "1", "SLURM_ARRAY_TASK_MAX": "99"},
+                "sweep": {"env.SLURM_ARRAY_TASK_ID": list(map(str, range(1, 100)))},
+            },
+            "[1, 2, 3, ",
+        ),
     ],
 )
 def test_forms(script, keys, said):

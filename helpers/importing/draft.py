@@ -129,6 +129,8 @@ def _entry(head: str, value: Value, indent: str) -> Iterator[str]:
         words = [scalar(item, True) for item in value if isinstance(item, (str, int))]
         if len(words) == len(value) and len(short := f"{head} [{', '.join(words)}]") <= 80:
             head = short
+        elif all(isinstance(item, int) for item in value):
+            body = textwrap.wrap(f"[{', '.join(words)}]", _WIDTH, initial_indent=inner, subsequent_indent=inner + " ")
         else:
             body = [line for item in value for line in _entry("-", item, inner)]
     elif isinstance(value, str) and "\n" in value.strip() and re.sub("[\n\t]", "", value).isprintable():

@@ -7,10 +7,12 @@ from collections.abc import Container
 
 from ..draft import Draft
 from . import steps, syntax
+from .request import LOGGED
 from .steps import Step
 from .words import Scope
 
 _MODULE_INIT = r"(source|\.) \S*(/profile\.d/(z00[-_])?(modules|lmod)\.sh|(?i:module|lmod)\S*/init/(bash|sh|profile))"
+_TO_LOG = r"""exec(\s*[12&]?>[>&]?\s*(>\(\s*tee\b.*\)|("[^"]*"|\$\(.*?\)|[^\s;&|<>"])+))+"""
 _OPTIONS = r"set( ([-+][euxvEo]+|pipefail|errexit|nounset|xtrace))+"
 
 
@@ -38,6 +40,8 @@ def sifted(text: str, secrets: Container[str], scope: Scope, draft: Draft) -> tu
             draft.doubt(
                 step.line, "this trap was dropped; `resume` warns the program before the limit, and continues it"
             )
+        elif re.fullmatch(_TO_LOG, step.text):
+            reason = LOGGED
         elif re.fullmatch(_MODULE_INIT, step.text):
             reason = "muster finds the module system"
         elif (match := re.fullmatch(r'(?:export )?(\w+)="?\$\{\1(:?[-=])?\}"?', step.text)) and match[1] in secrets:

@@ -16,7 +16,7 @@ from .words import Scope
 _CHORES = steps.INERT.union(
     steps.SOURCING,
     "cd pushd popd mkdir mktemp rm rmdir cp mv ln touch chmod tar unzip rsync sbcast sleep wait exit set shopt trap ulimit "
-    "umask kill module ml deactivate pip git sacct seff sstat squeue sbatch scancel mail dcgmi tee".split(),
+    "umask exec kill module ml deactivate pip git sacct seff sstat squeue sbatch scancel mail dcgmi tee".split(),
 )
 
 
@@ -47,7 +47,7 @@ def launch_at(all_steps: list[Step], path: str, text: str, draft: Draft) -> int 
                 weights.append(weight)
     best = max(weights, default=None)
     if hidden and not (best and best.is_work and (best.starts_ranks or best.has_srun)):
-        fix = "So all runs in setup, as it did. Move the program to `command`, without srun or torchrun"
+        fix = "So all runs in setup, where muster may not see it fail. Move it to `command`, without srun or torchrun"
         draft.doubt(hidden[-1], f"the program is started inside a loop, a condition or a function. {fix}")
         return None
     if not best:
@@ -57,10 +57,17 @@ def launch_at(all_steps: list[Step], path: str, text: str, draft: Draft) -> int 
         for one in weights
         if one != best
         and one.is_work
-        and (one.starts_ranks or one.has_srun or (one.at > best.at and not best.has_srun))
+        and (
+            one.starts_ranks
+            or one.has_srun
+            or not one.in_foreground
+            or (not best.has_srun and (one.is_python or one.at > best.at))
+        )
     ]
     for line in (*others, *hidden):
         draft.doubt(line, f"a job has one command, taken from line {all_steps[best.at].line}; this one stays shell")
+    if any(one.is_work and not one.in_foreground and one != best for one in weights):
+        draft.doubt(all_steps[best.at].line, "the job ends with this command, and waits for none in the background")
     return best.at
 
 
@@ -78,7 +85,7 @@ def _weight(found: Launch, scope: Scope, at: int) -> Weight | None:
         is_work,
         found.torchrun is not None or found.has_starter,
         bool(found.starter),
-        not any(one.name in ("ntasks", "nodes") and one.value == "1" for one in found.options),
+        not found.is_narrow,
         bool(re.search(r"\bpython|\.py\b", text)),
         not found.in_background,
         at,

@@ -92,7 +92,7 @@ def teardown(
 
 def _line(step: Step, layout: Layout, draft: Draft) -> str:
     text, before = step.text, layout.before
-    if POSITIONAL.search(re.sub("'[^']*'", "", text)) and not step.statement.function:
+    if POSITIONAL.search(re.sub(r"'[^']*'|\\.", "", text)) and not step.statement.function:
         draft.doubt(step.line, "only `command` gets the words after --; write this argument's value here")
     if re.search(r"\$\{?(0|BASH_SOURCE)\b", re.sub("'[^']*'", "", text)):
         draft.doubt(step.line, "$0 is no longer the script; $MUSTER_CONFIG_DIR is the job file's folder")

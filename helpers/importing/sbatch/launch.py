@@ -14,9 +14,11 @@ from .words import POSITIONAL, Scope
 
 # Programs that start a node's ranks themselves.
 STARTERS = re.compile(
-    r"(?<![\w.-])(torchrun|torch\.distributed\.(run|launch)|accelerate(\s+|\.commands\.)launch|deepspeed(\.launcher\.\w+)?"
+    r"(?<![\w.-])(torchrun(_jsc)?|torch\.distributed\.(run|launch)|accelerate(\s+|\.commands\.)launch|deepspeed(\.launcher\.\w+)?"
     r"(?=\s+(-|\S+\.py))|composer|colossalai\s+run|tune\s+run)(?![\w./-])"
 )
+_STEP_STARTERS = ("srun", "mpirun", "mpiexec")
+_WRAPPERS = ("timeout", "time", "stdbuf", "nice", "setsid")
 _MAX_LAYERS = 200
 _TORCHRUN_FLAGS = "standalone module m no_python run_path use_env virtual_local_rank".split()
 _MPI_COUNTS = {"np": "ntasks", "n": "ntasks", **dict.fromkeys(("N", "npernode", "ppn"), "ntasks_per_node")}
@@ -30,6 +32,7 @@ class Launch:
     script: str = ""  # in place of words: several commands for each rank
     assignments: list[str] = field(default_factory=list)  # that stand before the program
     exports: list[str] = field(default_factory=list)  # that stood before srun
+    wrapper: list[str] = field(default_factory=list)  # such as `timeout 23h`, before srun
     starter: str = ""  # srun or mpirun
     options: list[Option] = field(default_factory=list)  # the starter's, by srun's names
     unread: list[str] = field(default_factory=list)  # more of them
@@ -41,6 +44,10 @@ class Launch:
     outputs: str = ""  # redirections, and a pipe
     tail: str = ""  # from && or ||
     in_background: bool = False
+
+    @property
+    def is_narrow(self) -> bool:
+        return any(one.name in ("ntasks", "nodes") and one.value == "1" for one in self.options)
 
     def text(self, scope: Scope) -> str:
         return scope.source(scope.resolved(self.script or " ".join(self.words)))
@@ -66,7 +73,9 @@ def read(step: Step, scope: Scope, script: str) -> Launch:
             launch.assignments.append(words.pop(0))
         elif first in ("time", "exec", "nohup", "command", "env") and flags == 1 and len(words) > 1:
             words.pop(0)
-        elif first in ("srun", "mpirun", "mpiexec") and not launch.starter and launch.torchrun is None:
+        elif first in _WRAPPERS and not launch.starter and (at := _starter_at(plain)):
+            launch.wrapper, words = launch.wrapper + words[:at], words[at:]
+        elif first in _STEP_STARTERS and not launch.starter and launch.torchrun is None:
             launch.starter, launch.exports, launch.assignments = first, launch.assignments, []
             words = (_srun if first == "srun" else _mpirun)(launch, words[1:], scope, script)
         elif first == "eval" or (first in ("bash", "sh") and plain[1:-1] == ["-c"] and not launch.assignments):
@@ -89,6 +98,10 @@ def read(step: Step, scope: Scope, script: str) -> Launch:
     is_unknown = words and launch.torchrun is None and scope.piece(scope.resolved(words[0]))
     launch.has_starter = bool(STARTERS.search(script if is_unknown else launch.text(scope)))
     return launch
+
+
+def _starter_at(words: list[str]) -> int:
+    return next((at for at, word in enumerate(words) if os.path.basename(word) in _STEP_STARTERS), 0)
 
 
 def _pipeline(launch: Launch, statement: syntax.Statement, scope: Scope) -> list[str]:
@@ -154,6 +167,9 @@ def _mpirun(launch: Launch, words: list[str], scope: Scope, script: str) -> list
         taken, words = words[:size], words[size:]
         if name in _MPI_COUNTS:
             launch.options.append(Option(_MPI_COUNTS[name], taken[-1], scope.where.line))
+        elif match := re.search(r"\bppr:([^:]+):node\b", taken[-1]):
+            launch.options.append(Option("ntasks_per_node", match[1], scope.where.line))
+            launch.unread += taken * (not taken[-1].endswith(":node"))
         elif name in ("x", "genv", "env"):
             launch.exports += filter(syntax.ASSIGNMENT.match, ["=".join(taken[1:])])
         else:

@@ -55,7 +55,7 @@ class Scanner:
             if operator := None if test else (self._take(r"\(\s*\)") and "()") or self._take(_OPERATOR.pattern):
                 if operator == "\n" and self.documents:
                     self._documents()
-                    end = self.at - 1
+                    end = self.at - (self.text[self.at - 1] == "\n")
                 if operator in "\n;" and not (
                     closers or self.documents or last in _CONTINUING or last == function != ""
                 ):

@@ -6,7 +6,7 @@ import re
 
 from ...formats import duration
 from ...keys import sbatch_options
-from ..draft import Draft, Value
+from ..draft import Draft
 from . import shape
 from .launch import Launch
 from .options import Option
@@ -22,7 +22,7 @@ _OF_A_STEP = [*_OF_A_CALL, *"kill_on_bad_exit jobid job_name preserve_env pty ac
 _MAX_ARRAY = 10_000
 
 
-def of_sbatch(asked: dict[str, Option], draft: Draft) -> None:
+def of_sbatch(asked: dict[str, Option], script: str, draft: Draft) -> None:
     for option in asked.values():
         name, value, line, comment = option
         if name == "gres":
@@ -32,7 +32,7 @@ def of_sbatch(asked: dict[str, Option], draft: Draft) -> None:
         if name == "job_name":
             draft.set("name", value)
         elif name == "array":
-            _array(option, draft)
+            _array(option, script, draft)
         elif name in _LOG:
             draft.drop(line, str(option), LOGGED)
         elif name == "export" and (value or "").upper() == "ALL":
@@ -50,9 +50,9 @@ def of_sbatch(asked: dict[str, Option], draft: Draft) -> None:
             draft.doubt(line, f"{option} is not one of sbatch's own options; it is passed on for the site's plugins")
 
 
-def _array(option: Option, draft: Draft) -> None:
+def _array(option: Option, script: str, draft: Draft) -> None:
     ranges, _, limit = (option.value or "").partition("%")
-    numbers: list[Value] = []
+    numbers: list[int] = []
     for part in ranges.strip("[]").split(","):
         if match := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d*))?)?", part):
             numbers += range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))[: _MAX_ARRAY + 1]
@@ -60,7 +60,10 @@ def _array(option: Option, draft: Draft) -> None:
             draft.doubt(option.line, f"{option} was dropped; write a `sweep` of at most {_MAX_ARRAY:,} points")
             return
     draft.set("env.SLURM_ARRAY_TASK_ID", numbers[0], "the sweep sets it")
-    draft.set(("sweep", "env.SLURM_ARRAY_TASK_ID"), numbers, f"was {option}; each is a run of its own")
+    for name, number in (("COUNT", len(numbers)), ("MIN", min(numbers)), ("MAX", max(numbers))):
+        if f"SLURM_ARRAY_TASK_{name}" in script:
+            draft.set(f"env.SLURM_ARRAY_TASK_{name}", number)
+    draft.set(("sweep", "env.SLURM_ARRAY_TASK_ID"), [*numbers], f"was {option}; each is a run of its own")
     if limit.isdecimal():
         draft.set("sweep.parallel", int(limit))
         if limit == "1":
@@ -106,6 +109,9 @@ def of_srun(asked: dict[str, Option], launch: Launch, scope: Scope, draft: Draft
         draft.drop(line, " ".join(["srun", *dropped]), STARTED)
     if "container" in draft.keys and not folder:
         draft.doubt(line, "the ranks now start in the job's folder; pyxis started them in the image's")
+    if launch.wrapper:
+        text = " ".join(map(scope.shell, launch.wrapper))
+        draft.doubt(line, f"`{text}` was dropped" + "; `resume` stops a run before the limit" * ("timeout" in text))
     if launch.unread:
         text = " ".join(map(scope.shell, launch.unread))
         draft.doubt(

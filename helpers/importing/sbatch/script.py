@@ -28,6 +28,11 @@ class Script:
                 self.draft.doubt(
                     number, "this line has a no-break space, which parts no words; retype it, and convert again"
                 )
+        if remarks := re.findall(r"(?m)^#(?!!|[#\s]*SBATCH|SLURM ).*\w", text):
+            self.draft.drop(0, f"whole lines of comment: {len(remarks)}", "they are about the script")
+        if other := re.search(r"(?m)^#(PBS|BSUB|COBALT|PJM|\$) +-", text):
+            line = text.count("\n", 0, other.start()) + 1
+            self.draft.doubt(line, f"#{other[1]} lines are not Slurm's, and were not read; check `launch` and `slurm`")
         self.asked = options.directives(path, self.text, self.draft)
         self.steps, self.on_exit = batch.sifted(self.text, self.secrets, self.scope, self.draft)
         self.steps[:0] = self._exports_of_sbatch()
@@ -40,12 +45,21 @@ class Script:
             found, after = Launch(self._cut("echo", 0)[0], ["echo", "the program ran in setup"], starter="srun"), []
         else:
             found, after = launch.read(self.steps[at], scope, self.text), self.steps[at + 1 :]
+        is_ray = any(re.search(r"(?s)\bray start\b.*--head", step.text) for step in before)
+        if is_ray and found.is_narrow:  # srun only placed the driver
+            placing = [one for one in found.options if one.name in (*shape.OPTIONS, "nodelist", "overlap")]
+            draft.drop(
+                found.step.line, scope.source(" ".join([found.starter, *map(str, placing)])), "muster starts Ray"
+            )
+            found.starter, found.options = "", [one for one in found.options if one not in placing]
         layout = shape.convert(self.asked, found, scope, draft)
-        if not found.starter and any(re.search(r"(?s)\bray start\b.*--head", step.text) for step in before):
-            layout = layout._replace(launcher="ray")
+        if is_ray and not found.starter:  # there, cpus_per_task counts for each GPU
+            cpus, gpus = layout.after.cpus, layout.after.gpus or 1
+            after_ray = layout.after._replace(tasks=gpus, cpus=cpus and max(1, cpus // gpus))
+            layout = layout._replace(launcher="ray", after=after_ray)
 
         shape.write(layout, self.asked, found, draft)
-        request.of_sbatch(self.asked, draft)
+        request.of_sbatch(self.asked, self.text, draft)
         command = Command(found, request.of_srun(self.asked, found, scope, draft), layout, scope, draft)
         self._doubt_inlining(before)
         if layout.launcher == "ray":
@@ -76,6 +90,8 @@ class Script:
         draft.set("command", text + "\n" * ("\n" in text))
         for name in sorted(self.secrets):
             draft.add("expect_env", name)
+        if self.secrets and (export := self.asked.get("export")) and (export.value or "").upper() != "ALL":
+            draft.doubt(export.line, "slurm.export keeps your own variables from the job; put the secrets in env_files")
         return draft
 
     def _cut(self, text: str, line: int) -> list[Step]:

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 import yaml
+from muster import importing
+from muster.importing import draft
 from test_dynamo import AIPERF, TOOL, given, mocker, words  # noqa: F401 (fixtures are found by name)
 
 needs_toml = pytest.mark.skipif(sys.version_info < (3, 11), reason="tomllib came with Python 3.11")
@@ -254,3 +256,16 @@ def test_toml_needs_a_python_with_tomllib(monkeypatch):
         errors.ConfigError, match=r"a\.toml: reading TOML needs Python 3\.11 or newer; set MUSTER_PYTHON"
     ):
         importing.convert("a.toml", MOCKER)
+
+
+def test_secrets_inside_values_are_not_copied():
+    config = """
+    training_cfg: {entry_script: a.py, run: {nodes: 1}}
+    cluster: {cluster_type: slurm}
+    container: a:1
+    slurm_docker_cfg: {docker_args: [-e HF_TOKEN=hush], post_launch_commands: [wandb login hush]}
+    env_vars: {https_proxy: "http://me:hush@proxy"}
+    """
+    text = draft.render(importing.convert("a.yaml", config), "")
+    assert "hush" not in text and "export URL_PASSWORD" in text
+    assert yaml.safe_load(text)["env"] == {"https_proxy": "http://me:${URL_PASSWORD}@proxy"}

@@ -385,10 +385,16 @@ def test_secrets_are_not_copied():
         mine=hush4
         export WANDB_API_KEY=$mine OTHER_KEY=hush5hush5hush5hush5 A_SECRET=${{A_SECRET:-hush6}}
         export EOS_TOKEN=end SSH_KEY=~/.ssh/key https_proxy=http://me:hush7@proxy:80
+        export PGPASSWORD=hush,hush MYSQL_PWD=hush STORAGE_KEY="hush/{"hush" * 9}+=="
+        curl -u me:hush x; sshpass -p hush ssh -p 22 a; docker login -u me -p hush; echo hush | a --password-stdin
+        cat >a <<EOF
+        {{"api_key": "hush", "lr": 1}}
+        password: hush
+        EOF
         if true; then wandb login hush8; fi
         srun python a.py --api-key hush9 --pad_token pad
         """)
-    assert "hush" not in text
+    assert "hush" not in text and '{"api_key": "${api_key}", "lr": 1}' in text and "ssh -p 22" in text
     assert {"HF_TOKEN", "DB_PASSWORD", "OTHER_KEY", "A_SECRET", "API_KEY", "mine"} <= set(job["expect_env"])
     assert (job["env"]["EOS_TOKEN"], job["env"]["SSH_KEY"]) == ("end", "$HOME/.ssh/key")
     assert job["command"] == "python a.py --api-key ${API_KEY} --pad_token pad"
@@ -427,6 +433,11 @@ def test_refusals_write_nothing(user):
         run = user.muster("init", *argv.split())
         assert run.code == 2 and message in run.err, run
     assert set(user.folder.rglob("*")) == before and (user.folder / "a.yaml").read_text() == "mine"
+
+
+def test_a_file_that_cannot_be_finished_is_removed(user):
+    run = user.call("bash", "-c", f"ulimit -f 0; trap '' XFSZ; exec {ROOT}/bin/muster init")
+    assert run.code == 2 and not (user.folder / "job.yaml").exists(), run
 
 
 def test_text_is_written_so_that_it_reads_back():

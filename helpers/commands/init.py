@@ -77,6 +77,7 @@ def _read(path: str) -> str:
 
 
 def _write(path: str, text: str) -> None:
+    file = None
     try:
         with open(path, "x", encoding="utf-8") as file:
             file.write(text)
@@ -84,4 +85,6 @@ def _write(path: str, text: str) -> None:
         fix = "name another with --output FILE, or print it with --output -"
         raise ConfigError(COMMAND_LINE, f"{path} exists, and muster init never overwrites a file; {fix}") from None
     except OSError as error:
+        if file:  # half a job file might still run
+            os.unlink(path)
         raise ConfigError(COMMAND_LINE, f"cannot write {path}: {error.strerror}; name another with --output") from None

@@ -9,6 +9,7 @@ from __future__ import annotations
 import importlib
 import os
 
+from . import secrets
 from .draft import Draft
 
 _BY_SUFFIX = {".toml": "cloudai", ".yaml": "hyperpod", ".yml": "hyperpod"}
@@ -17,4 +18,6 @@ _BY_SUFFIX = {".toml": "cloudai", ".yaml": "hyperpod", ".yml": "hyperpod"}
 def convert(path: str, text: str) -> Draft:
     name = _BY_SUFFIX.get(os.path.splitext(path)[1].lower(), "sbatch")
     draft: Draft = importlib.import_module(f".{name}", __name__).convert(path, text)
+    if name != "sbatch":
+        draft.keys = {key: secrets.removed_from(value, draft) for key, value in draft.keys.items()}
     return draft

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..formats import duration
 from ..places import limits, live, machine
 from ..places.sites import Site
@@ -12,7 +14,7 @@ _COMMAND = """\
 command: echo "rank $RANK of $WORLD_SIZE on $HOSTNAME"  # yours: python train.py
 """
 _REST = """\
-# modules: [CUDA]{modules}
+# modules: [NAME]{modules}
 # activate: ~/envs/train  # a venv, or a conda environment
 # env: {{WANDB_MODE: offline}}
 """
@@ -23,7 +25,7 @@ def text(site: Site, asked: str | None) -> str:
     """`asked` is how the user named the site, if they did."""
     partitions = {} if site.name or asked else live.partitions() or {}
     if site.name:
-        about = " ".join(site.text("description").split()) or site.name
+        about = re.sub("^(?=An? )A", "a", " ".join(site.text("description").split())) or site.name
         place, launch, slurm = f"{about}.\n# `muster sites show {site.name}` prints what the site adds", *_at_site(site)
     elif partitions:
         place, launch, slurm = (

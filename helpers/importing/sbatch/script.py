@@ -8,8 +8,9 @@ import re
 from ...errors import ConfigError, Where, shown
 from ...formats import shell
 from ...planning.unset import RANK_VARIABLES
+from .. import secrets
 from ..draft import Draft
-from . import batch, choosing, counts, hooks, launch, options, request, secrets, shape, steps, syntax
+from . import batch, choosing, counts, hooks, launch, options, request, shape, steps, syntax
 from .command import Command
 from .launch import Launch
 from .placing import Placement
@@ -31,8 +32,8 @@ class Script:
         if remarks := re.findall(r"(?m)^#(?!!|[#\s]*SBATCH|SLURM ).*\w", text):
             self.draft.drop(0, f"whole lines of comment: {len(remarks)}", "they are about the script")
         if other := re.search(r"(?m)^#(PBS|BSUB|COBALT|PJM|\$) +-", text):
-            line = text.count("\n", 0, other.start()) + 1
-            self.draft.doubt(line, f"#{other[1]} lines are not Slurm's, and were not read; check `launch` and `slurm`")
+            number = text.count("\n", 0, other.start()) + 1
+            self.draft.doubt(number, f"#{other[1]} lines are not Slurm's, and were not read; check `launch` and `slurm`")
         self.asked = options.directives(path, self.text, self.draft)
         self.steps, self.on_exit = batch.sifted(self.text, self.secrets, self.scope, self.draft)
         self.steps[:0] = self._exports_of_sbatch()

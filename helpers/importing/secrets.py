@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import re
 
-from ..draft import Draft, is_secret
+from .draft import Commented, Draft, Value, is_secret
 
-_VALUE = r"""(?P<value>"[^"\n]*"|'[^'\n]*'|[^\s;&|"'\\)},]+)"""
+_VALUE = r"""(?P<value>"[^"\n]*"|'[^'\n]*'|[^\s;&|"'\\)},](?:[^\s;&|"'\\)},]|,(?![\s"']|\w+=))*)"""
 # Each finds a value, and perhaps its name. Beside it is the variable to use where it finds no name; with
 # nothing beside it, the name decides whether this is a secret.
 _FORMS = (
     (rf"\$\{{(?P<name>\w+):?[-=]{_VALUE}", ""),
     (rf"(?<![\w{{-])(?P<name>[A-Za-z_]\w*)={_VALUE}", ""),
     (rf"(?<![\w-])--(?P<name>[\w-]+)(?:=|[ \t]+(?!-)){_VALUE}", ""),
+    (r"""(?:^\s*|["'])(?P<name>\w+)["']?:[ \t]+(?P<quote>["']?)(?P<value>[^\s"']+)(?P=quote)\s*(?:[,}]|$)""", ""),
+    (rf"\b(?:sshpass|(?:docker|podman|registry) login\b[^;&|]*?) -p ?{_VALUE}", "LOGIN_PASSWORD"),
+    (rf"\becho {_VALUE} *\|.* --password-stdin", "LOGIN_PASSWORD"),
+    (r"""\bcurl\b[^;&|]* (?:-u|--user) ["']?[^\s:]+:(?P<value>[^\s"']+)""", "URL_PASSWORD"),
     (rf"\bwandb[ \t]+login[ \t]+(?:--relogin[ \t]+)?(?!-){_VALUE}", "WANDB_API_KEY"),
-    (r"""\b(?P<name>\w+_(?:KEY|PAT|AUTH))=["']?(?P<value>(?=[\w-]*\d)[\w-]{20,})(?![\w./])""", "KEY"),
+    (r"""\b(?P<name>\w+_(?:KEY|PAT|AUTH))=["']?(?P<value>(?=[\w-]*\d)[\w-]{20,}(?![\w./+=-])|[\w+/]{30,}=+)""", "KEY"),
     (r"://[^\s/:@]*:(?P<value>[^\s/@]+)@", "URL_PASSWORD"),
     (r"\bBearer (?P<value>[\w.~+/=-]{8,})", "BEARER_TOKEN"),
     (r"\b(?P<value>hf_[A-Za-z0-9]{30,})", "HF_TOKEN"),
@@ -29,7 +33,7 @@ _OF_TEXT = (
 )
 
 
-def removed(text: str, draft: Draft) -> tuple[str, set[str]]:
+def removed(text: str, draft: Draft, has_lines: bool = True) -> tuple[str, set[str]]:
     """The script with a variable in place of each secret, and those variables."""
     sources = {
         source for name, source in re.findall(r"""([\w-]+)[= ]["']?\$\{?(\w+)\}?(?![\w/.])""", text) if _is_secret(name)
@@ -51,11 +55,25 @@ def removed(text: str, draft: Draft) -> tuple[str, set[str]]:
                         fallback or "="
                     ):
                         name += "_2"
-                    draft.doubt(at + 1, f"a secret was not copied; export {name} before you submit, or use env_files")
+                    draft.doubt(
+                        (at + 1) * has_lines,
+                        f"a secret was not copied; export {name} before you submit, or use env_files",
+                    )
                 stand_in = "" if match[1].startswith("$") else f"${{{name}}}"
                 line = line[: match.start("value")] + stand_in + line[match.end("value") :]
         lines[at] = line
     return "\n".join(lines), set(values)
+
+
+def removed_from(value: Value, draft: Draft) -> Value:
+    """For formats whose values hold shell, options and addresses, in which a secret has no key of its own."""
+    if isinstance(value, Commented):
+        return value._replace(value=removed_from(value.value, draft))
+    if isinstance(value, dict):
+        return {name: removed_from(item, draft) for name, item in value.items()}
+    if isinstance(value, list):
+        return [removed_from(item, draft) for item in value]
+    return removed(value, draft, False)[0] if isinstance(value, str) else value
 
 
 def _is_secret(name: str) -> bool:

@@ -322,7 +322,11 @@ TWO = "#SBATCH -N2 --gres=gpu:4\n"
             {"command": "python a.py", "teardown": "srun -n1 python last.py"},
             "  export MASTER_PORT=1\n  set +e  # as in the script, a line that fails does not stop the job\n  srun --ntasks=2 --ntasks-per-node=1 python first.py",
         ),
-        ("for s in 1 2; do srun ./a $s & done\nwait", {"command": "echo 'the program ran in setup'"}, "done\n  wait\n"),
+        (
+            "for s in 1 2; do srun ./a $s & done\nwait",
+            {"command": "exit $SETUP_CODE"},
+            "done\n  wait\n  export SETUP_CODE=$?\n",
+        ),
         (
             "trap 'scontrol requeue 1' USR1\nsrun ./a &\npid=$!\nwait $pid",
             {"setup": None, "teardown": None},

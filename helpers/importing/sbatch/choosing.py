@@ -47,7 +47,7 @@ def launch_at(all_steps: list[Step], path: str, text: str, draft: Draft) -> int 
                 weights.append(weight)
     best = max(weights, default=None)
     if hidden and not (best and best.is_work and (best.starts_ranks or best.has_srun)):
-        fix = "So all runs in setup, where muster may not see it fail. Move it to `command`, without srun or torchrun"
+        fix = "So all runs in setup, as it did. Move the program to `command`, without srun or torchrun"
         draft.doubt(hidden[-1], f"the program is started inside a loop, a condition or a function. {fix}")
         return None
     if not best:

@@ -33,7 +33,9 @@ class Script:
             self.draft.drop(0, f"whole lines of comment: {len(remarks)}", "they are about the script")
         if other := re.search(r"(?m)^#(PBS|BSUB|COBALT|PJM|\$) +-", text):
             number = text.count("\n", 0, other.start()) + 1
-            self.draft.doubt(number, f"#{other[1]} lines are not Slurm's, and were not read; check `launch` and `slurm`")
+            self.draft.doubt(
+                number, f"#{other[1]} lines are not Slurm's, and were not read; check `launch` and `slurm`"
+            )
         self.asked = options.directives(path, self.text, self.draft)
         self.steps, self.on_exit = batch.sifted(self.text, self.secrets, self.scope, self.draft)
         self.steps[:0] = self._exports_of_sbatch()
@@ -43,7 +45,9 @@ class Script:
         at = choosing.launch_at(self.steps, self.path, self.text, draft)
         before = [steps.follow(step, scope) for step in self.steps[:at]]
         if at is None:
-            found, after = Launch(self._cut("echo", 0)[0], ["echo", "the program ran in setup"], starter="srun"), []
+            (last,) = self._cut("export SETUP_CODE=$?", self.steps[-1].line)
+            before.append(steps.follow(last, scope))
+            found, after = Launch(last, ["exit", scope.read("$SETUP_CODE")], starter="srun"), []
         else:
             found, after = launch.read(self.steps[at], scope, self.text), self.steps[at + 1 :]
         is_ray = any(re.search(r"(?s)\bray start\b.*--head", step.text) for step in before)

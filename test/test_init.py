@@ -322,7 +322,11 @@ TWO = "#SBATCH -N2 --gres=gpu:4\n"
             {"command": "python a.py", "teardown": "srun -n1 python last.py"},
             "  export MASTER_PORT=1\n  set +e  # as in the script, a line that fails does not stop the job\n  srun --ntasks=2 --ntasks-per-node=1 python first.py",
         ),
-        ("for s in 1 2; do srun ./a $s & done\nwait", {"command": "echo 'the program ran in setup'"}, "done\n  wait\n"),
+        (
+            "for s in 1 2; do srun ./a $s & done\nwait",
+            {"command": "exit $SETUP_CODE"},
+            "done\n  wait\n  export SETUP_CODE=$?\n",
+        ),
         (
             "trap 'scontrol requeue 1' USR1\nsrun ./a &\npid=$!\nwait $pid",
             {"setup": None, "teardown": None},
@@ -342,6 +346,33 @@ TWO = "#SBATCH -N2 --gres=gpu:4\n"
             },
             "line 3: #SBATCH -N 9",
         ),
+        (
+            TWO + "#SBATCH -c 32\nsrun -N1 ray start --head --block &\nsrun --overlap -N1 -n1 -w $head python a.py",
+            {"launch": {"launcher": "ray", "nodes": "2", "gpus_per_node": "4"}, "slurm": {"cpus_per_task": "8"}},
+            "srun --overlap --nodes=1",
+        ),
+        ("srun bash <<EOF\n./a\nEOF", {"command": "bash <<EOF\n./a\nEOF\n"}, ""),
+        ('exec > >(tee "a b") 2>&1\nexec &>>log\n./a', {"command": "./a", "setup": None}, "line 2: exec &>>log"),
+        ("exec 9>lock\nsrun hostname", {"command": "hostname"}, "\n  exec 9>lock"),
+        (
+            "#SBATCH -N2 -n8\ntimeout 23h srun ./a",
+            {"command": "./a", "launch": {"nodes": "2", "procs_per_node": "4"}},
+            "`timeout 23h` was dropped",
+        ),
+        ("#SBATCH -N2\nmpirun --map-by ppr:3:node ./a", {"launch": {"nodes": "2", "procs_per_node": "3"}}, ""),
+        ("python train.py\npython plot.py", {"command": "python plot.py"}, "line 1: a job has one command"),
+        ("./a 1 &\n./a 2 &\nwait", {"command": "./a 2"}, "waits for none in the background"),
+        ("#PBS -l nodes=2\n# why\n./a", {"command": "./a"}, "line 1: #PBS lines"),
+        ("# why\n./a", {"command": "./a"}, "whole lines of comment: 1"),
+        ("#SBATCH --export=NONE\nexport A_TOKEN=hush\n./a", {"expect_env": ["A_TOKEN"]}, "secrets in env_files"),
+        (
+            "#SBATCH -a 1-99\n./a $SLURM_ARRAY_TASK_MAX",
+            {
+                "env": {"SLURM_ARRAY_TASK_ID": "1", "SLURM_ARRAY_TASK_MAX": "99"},
+                "sweep": {"env.SLURM_ARRAY_TASK_ID": list(map(str, range(1, 100)))},
+            },
+            "[1, 2, 3, ",
+        ),
     ],
 )
 def test_forms(script, keys, said):
@@ -358,10 +389,16 @@ def test_secrets_are_not_copied():
         mine=hush4
         export WANDB_API_KEY=$mine OTHER_KEY=hush5hush5hush5hush5 A_SECRET=${{A_SECRET:-hush6}}
         export EOS_TOKEN=end SSH_KEY=~/.ssh/key https_proxy=http://me:hush7@proxy:80
+        export PGPASSWORD=hush,hush MYSQL_PWD=hush STORAGE_KEY="hush/{"hush" * 9}+=="
+        curl -u me:hush x; sshpass -p hush ssh -p 22 a; docker login -u me -p hush; echo hush | a --password-stdin
+        cat >a <<EOF
+        {{"api_key": "hush", "lr": 1}}
+        password: hush
+        EOF
         if true; then wandb login hush8; fi
         srun python a.py --api-key hush9 --pad_token pad
         """)
-    assert "hush" not in text
+    assert "hush" not in text and '{"api_key": "${api_key}", "lr": 1}' in text and "ssh -p 22" in text
     assert {"HF_TOKEN", "DB_PASSWORD", "OTHER_KEY", "A_SECRET", "API_KEY", "mine"} <= set(job["expect_env"])
     assert (job["env"]["EOS_TOKEN"], job["env"]["SSH_KEY"]) == ("end", "$HOME/.ssh/key")
     assert job["command"] == "python a.py --api-key ${API_KEY} --pad_token pad"
@@ -400,6 +437,11 @@ def test_refusals_write_nothing(user):
         run = user.muster("init", *argv.split())
         assert run.code == 2 and message in run.err, run
     assert set(user.folder.rglob("*")) == before and (user.folder / "a.yaml").read_text() == "mine"
+
+
+def test_a_file_that_cannot_be_finished_is_removed(user):
+    run = user.call("bash", "-c", f"ulimit -f 0; trap '' XFSZ; exec {ROOT}/bin/muster init")
+    assert run.code == 2 and not (user.folder / "job.yaml").exists(), run
 
 
 def test_text_is_written_so_that_it_reads_back():

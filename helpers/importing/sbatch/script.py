@@ -8,8 +8,9 @@ import re
 from ...errors import ConfigError, Where, shown
 from ...formats import shell
 from ...planning.unset import RANK_VARIABLES
+from .. import secrets
 from ..draft import Draft
-from . import batch, choosing, counts, hooks, launch, options, request, secrets, shape, steps, syntax
+from . import batch, choosing, counts, hooks, launch, options, request, shape, steps, syntax
 from .command import Command
 from .launch import Launch
 from .placing import Placement
@@ -28,6 +29,13 @@ class Script:
                 self.draft.doubt(
                     number, "this line has a no-break space, which parts no words; retype it, and convert again"
                 )
+        if remarks := re.findall(r"(?m)^#(?!!|[#\s]*SBATCH|SLURM ).*\w", text):
+            self.draft.drop(0, f"whole lines of comment: {len(remarks)}", "they are about the script")
+        if other := re.search(r"(?m)^#(PBS|BSUB|COBALT|PJM|\$) +-", text):
+            number = text.count("\n", 0, other.start()) + 1
+            self.draft.doubt(
+                number, f"#{other[1]} lines are not Slurm's, and were not read; check `launch` and `slurm`"
+            )
         self.asked = options.directives(path, self.text, self.draft)
         self.steps, self.on_exit = batch.sifted(self.text, self.secrets, self.scope, self.draft)
         self.steps[:0] = self._exports_of_sbatch()
@@ -37,15 +45,26 @@ class Script:
         at = choosing.launch_at(self.steps, self.path, self.text, draft)
         before = [steps.follow(step, scope) for step in self.steps[:at]]
         if at is None:
-            found, after = Launch(self._cut("echo", 0)[0], ["echo", "the program ran in setup"], starter="srun"), []
+            (last,) = self._cut("export SETUP_CODE=$?", self.steps[-1].line)
+            before.append(steps.follow(last, scope))
+            found, after = Launch(last, ["exit", scope.read("$SETUP_CODE")], starter="srun"), []
         else:
             found, after = launch.read(self.steps[at], scope, self.text), self.steps[at + 1 :]
+        is_ray = any(re.search(r"(?s)\bray start\b.*--head", step.text) for step in before)
+        if is_ray and found.is_narrow:  # srun only placed the driver
+            placing = [one for one in found.options if one.name in (*shape.OPTIONS, "nodelist", "overlap")]
+            draft.drop(
+                found.step.line, scope.source(" ".join([found.starter, *map(str, placing)])), "muster starts Ray"
+            )
+            found.starter, found.options = "", [one for one in found.options if one not in placing]
         layout = shape.convert(self.asked, found, scope, draft)
-        if not found.starter and any(re.search(r"(?s)\bray start\b.*--head", step.text) for step in before):
-            layout = layout._replace(launcher="ray")
+        if is_ray and not found.starter:  # there, cpus_per_task counts for each GPU
+            cpus, gpus = layout.after.cpus, layout.after.gpus or 1
+            after_ray = layout.after._replace(tasks=gpus, cpus=cpus and max(1, cpus // gpus))
+            layout = layout._replace(launcher="ray", after=after_ray)
 
         shape.write(layout, self.asked, found, draft)
-        request.of_sbatch(self.asked, draft)
+        request.of_sbatch(self.asked, self.text, draft)
         command = Command(found, request.of_srun(self.asked, found, scope, draft), layout, scope, draft)
         self._doubt_inlining(before)
         if layout.launcher == "ray":
@@ -76,6 +95,8 @@ class Script:
         draft.set("command", text + "\n" * ("\n" in text))
         for name in sorted(self.secrets):
             draft.add("expect_env", name)
+        if self.secrets and (export := self.asked.get("export")) and (export.value or "").upper() != "ALL":
+            draft.doubt(export.line, "slurm.export keeps your own variables from the job; put the secrets in env_files")
         return draft
 
     def _cut(self, text: str, line: int) -> list[Step]:

@@ -96,6 +96,8 @@ def test_mistakes_are_exceptions_and_leave_nothing(user, python):
             assert str(error).startswith(words) and error.file is error.line is None, error
         assert "not UTF-8" in str(raises(muster.JobError, muster.run, {"a": os.fsdecode(b"\\xff")}))
         raises(TypeError, muster.run, job, args="--lr 1")
+        for word in ("a\\0b", "a" * 200_000):
+            assert "no argument can hold" in str(raises(muster.JobError, muster.run, job, args=[word]))
         assert "no such account" in str(raises(muster.Error, muster.run, job, submit=True))
         assert "no run" in str(raises(muster.Error, muster.find, "nothing"))
     """)

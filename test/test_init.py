@@ -360,7 +360,7 @@ TWO = "#SBATCH -N2 --gres=gpu:4\n"
             "`timeout 23h` was dropped",
         ),
         ("#SBATCH -N2\nmpirun --map-by ppr:3:node ./a", {"launch": {"nodes": "2", "procs_per_node": "3"}}, ""),
-        ("python train.py\npython plot.py", {"command": "python plot.py"}, "line 1: a job has one command"),
+        ("python train.py\npython plot.py", {"command": "python train.py"}, "line 2: a job has one command"),
         ("./a 1 &\n./a 2 &\nwait", {"command": "./a 2"}, "waits for none in the background"),
         ("#PBS -l nodes=2\n# why\n./a", {"command": "./a"}, "line 1: #PBS lines"),
         ("# why\n./a", {"command": "./a"}, "whole lines of comment: 1"),
@@ -467,3 +467,13 @@ def test_text_is_written_so_that_it_reads_back():
         "config", {"list": texts, **{text: [text] for text in texts}, "each": {text: text for text in texts}}, "a\nb"
     )
     assert yaml.load(draft.render(made, "x\ry: 1"), yaml.BaseLoader) == {"config": made.keys["config"].value}
+
+
+def test_a_training_is_the_command_before_what_follows_it():
+    job = converted("#SBATCH -N 2\nsrun python train.py\nsrun python eval.py --split train\n")[1]
+    assert (job["command"], "srun python eval.py" in job["teardown"]) == ("python train.py", True)
+
+
+def test_an_srun_in_a_variable_that_is_not_known_is_pointed_out():
+    text = converted('#SBATCH -N 2\nRUN="srun -l"\n[ -n "$DRY" ] && RUN=echo\n$RUN python a.py\n')[0]
+    assert "line 2: `command` may get an srun" in text

@@ -56,8 +56,6 @@ def scaled_down(user, base, changes):
 @pytest.mark.parametrize("name", ASKED)
 def test_what_it_asks_of_its_site(user, name):
     user.env["HOME"] = str(user.folder)
-    for needed in (".ssh/id_inside", "opt/proxychains/bin/proxychains4"):
-        user.write(needed, "")
     run = user.run(None, "--config", f"{RECIPES}/{name}.yaml", "--submit", "--dry-run", "--no-check")
     assert "warning" not in run.err
     assert len(chain(run.dir)) == len(ASKED[name])

@@ -85,6 +85,9 @@ def test_completion(user, muster_on_path):
         f"{job} optim.|lr=",
         "resume train config.op|tim.",
         f"{job} -- sho|w.sh ",
+        f"{job} args+|=",
+        f"{job} > sho|w.sh ",
+        "run --config $PWD/job.y|aml ",
     ]
     wanted = ["muster " + case.replace("|", "") for case in cases]
     assert [shell.tab("muster " + case.partition("|")[0]) for case in cases] == wanted

@@ -30,13 +30,15 @@ _CROSSING = 3  # before a job that is gone is looked for once more
 class Run:
     """A run, a sweep, or a point of one. `muster.run` and `muster.find` make these."""
 
+    __module__ = "muster"  # the name that a pickle keeps
+
     run_dir: Path
     values: Mapping[str, str | None] = field(default_factory=dict, compare=False, repr=False)
     """For a point of a sweep, the text of each swept key."""
 
     @property
     def job_ids(self) -> list[str]:
-        """The scheduler's jobs so far, oldest first. A local run has none."""
+        """The scheduler's jobs since the last `muster resume`, oldest first. A local run has none."""
         jobs = state.read(str(self.run_dir)).jobs
         return [job.id for job in jobs] or [job for point in self.points() for job in point.job_ids]
 
@@ -87,7 +89,7 @@ class Run:
         yield from command.lines("logs", str(self.run_dir), "--follow", *_options(rank=rank, service=service))
 
     def cancel(self, *, checkpoint: bool = False) -> None:
-        """Stops it, and returns when it has stopped. With `checkpoint` the program is warned first, and may save."""
+        """Stops it and its `then` jobs, and returns when they have stopped. `checkpoint` warns the program first."""
         command.call("cancel", str(self.run_dir), *["--checkpoint"] * bool(checkpoint)).checked()
 
     def why(self) -> dict[str, Any]:
@@ -162,3 +164,5 @@ def _as_error() -> Iterator[None]:
         yield
     except ConfigError as error:
         raise Error(str(error).removeprefix("command line: ")) from None
+    except OSError as error:
+        raise Error(f"cannot read {error.filename or 'the current folder'}: {error.strerror}") from None

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..keys.kinds import MAX_WORD
 from . import command
 from .command import LOG, JobError
 from .handle import Run
@@ -63,6 +64,11 @@ def run(
 
 
 def _word(value: object) -> str:
+    if hasattr(value, "tolist"):  # NumPy's and torch's numbers
+        value = value.tolist()
     if not isinstance(value, (str, os.PathLike, int, float)):
         raise TypeError(f"args holds text, paths and numbers, not a {type(value).__name__}")
-    return str(value) if isinstance(value, (int, float)) else os.fsdecode(value)
+    word = str(value) if isinstance(value, (int, float)) else os.fsdecode(value)
+    if "\0" in word or len(os.fsencode(word)) > MAX_WORD:
+        raise JobError(f"args: no argument can hold a NUL, or more than {MAX_WORD:,} bytes; pass it in a file")
+    return word

@@ -14,7 +14,7 @@ MAX_TUNNELS = 64  # beyond this many nodes, the user must say whether each gets 
 _TUNNEL_KEYS = ("host", "user", "port", "key", "shared", "proxychains", "mode", "direct")
 
 
-def resolve(job: Job, here: str) -> Job:
+def resolve(job: Job, here: str, must_exist: bool) -> Job:
     """Fills in `via`, what the site knows, and absolute paths."""
     if not isinstance(job.node("internet"), Map):
         return job
@@ -25,7 +25,7 @@ def resolve(job: Job, here: str) -> Job:
             job = job.with_default(f"internet.{name}", value, job.site.where(f"internet.{name}"))
     if via == "proxy" and not job.node("internet.url"):
         raise ConfigError(where, "internet: no proxy is known here; add internet.url, like http://proxy.example:3128")
-    return _tunnel(job, here) if via == "tunnel" else job
+    return _tunnel(job, here, must_exist) if via == "tunnel" else job
 
 
 def _way(job: Job) -> str:
@@ -42,7 +42,7 @@ def _way(job: Job) -> str:
     return "direct"
 
 
-def _tunnel(job: Job, here: str) -> Job:
+def _tunnel(job: Job, here: str, must_exist: bool) -> Job:
     if not job.node("internet.host"):
         raise ConfigError(job.where("internet"), "internet: no login node is known here; add internet.host")
     nodes = job.number("launch.nodes")
@@ -55,7 +55,7 @@ def _tunnel(job: Job, here: str) -> Job:
     for key in ("internet.key", "internet.proxychains"):
         if job.node(key):
             path = job.located(job.text(key), key, job.where(key), here)
-            if is_required(job) and not job.node("setup") and not os.path.exists(path):
+            if must_exist and is_required(job) and not job.node("setup") and not os.path.exists(path):
                 raise ConfigError(job.where(key), f"{key}: there is no {path}; correct the path")
             job = job.with_node(key, Scalar(path.replace("$", "$$"), job.where(key)))
     return job

@@ -158,6 +158,8 @@ def _override(word: str, node: Node | None) -> Offer:
     form = schema.job()
     for name in (*path, *[last] * bool(equals)):
         form, node = _member(form, name), child(node, name)
+    if not equals and key.endswith("+") and last:
+        return Offer([word + "="])
     if not equals:
         return _after(word.removesuffix(last), Offer(list(_keys(form, node))))
     if key == "site":

@@ -58,7 +58,10 @@ def _at_site(site: Site) -> tuple[list[str], list[str]]:
     slurm = [] if site.node("slurm.account") else ["# account: abc  # the project to charge"]
     if partition:
         slurm.append(_partition(partition, site.names("partitions")))
-    return [f"gpus_per_node: {gpus}  # one rank for each" if gpus else "# gpus_per_node: 1"], [*slurm, _time(longest)]
+    launch = f"gpus_per_node: {gpus}  # one rank for each" if gpus else "# gpus_per_node: 1"
+    if not gpus and site.text("network.fabric") == "efa":
+        launch = "# instance_type: ml.p5.48xlarge  # gives the GPUs, the ranks and EFA's variables"
+    return [launch], [*slurm, _time(longest)]
 
 
 def _at_cluster(partitions: dict[str, dict[str, str]]) -> tuple[list[str], list[str]]:

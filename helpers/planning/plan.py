@@ -101,7 +101,7 @@ def draft(options: Options, problems: Problems, start: Start = _FIRST, point: Jo
         job = job.with_node("launch.mode", Scalar(options.mode, COMMAND_LINE))
     job = resolve(job, problems)
     with problems:
-        job = internet.resolve(job, options.here)
+        job = internet.resolve(job, options.here, must_exist="--no-check" not in options.flags)
     ray_cluster.check(job, problems)
     decision, root = mode.Decision("", ""), ""
     with problems:

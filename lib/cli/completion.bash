@@ -3,6 +3,10 @@
 _muster_complete() {
   local _kind
   COMPREPLY=()
+  if [[ $2 == *'$'* || $3 == *[\<\>] ]]; then # a variable, or the file of a redirection
+    compopt -o bashdefault -o default
+    return
+  fi
   # The line goes through a pipe, as it may hold a secret.
   {
     read -r _kind && mapfile -t COMPREPLY

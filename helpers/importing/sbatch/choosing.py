@@ -27,6 +27,7 @@ class Weight(NamedTuple):
     is_wide: bool
     is_python: bool
     in_foreground: bool
+    trains: bool
     at: int
 
 
@@ -88,5 +89,6 @@ def _weight(found: Launch, scope: Scope, at: int) -> Weight | None:
         not found.is_narrow,
         bool(re.search(r"\bpython|\.py\b", text)),
         not found.in_background,
+        bool(re.search(r"(?i)(?<!\S)(?!-)\S*(train|finetun|sft)", text.partition(" --")[0])),
         at,
     )

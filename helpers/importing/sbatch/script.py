@@ -81,6 +81,11 @@ class Script:
             ours -= {"RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"}
         placement, after = self._place(before, after, command, ours)
         placement.write(draft)
+        for step in before:
+            if step.statement.writes & syntax.reads(command.text) and re.search(r"=[\"'(]*srun\b", step.text):
+                draft.doubt(
+                    step.line, "`command` may get an srun from this line; muster starts the ranks, so remove it"
+                )
         later = "\n".join([command.text, *(step.text for step in (*after, *self.on_exit))])
         own = {step.name for step in after}.difference(
             *(step.statement.writes for step in placement.setup), syntax.reads(command.text)

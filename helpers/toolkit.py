@@ -11,16 +11,37 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 ROOT = _HERE if os.path.isdir(os.path.join(_HERE, "lib")) else os.path.dirname(_HERE)
 
 _SOURCE_LINE = re.compile(r'\nsource "\$\{BASH_SOURCE.*')
-_DISPATCH = 'if [[ ${BASH_SOURCE[0]} == "$0" ]]; then _muster_stage "${0%runtime.sh}." "$@"; fi\n'
+
+# A parsed script takes fifteen times its size, in each of a job's shells. So the runtime starts with what a rank's shim
+# needs, goes on with what an agent and then a supervisor need besides, and each stops reading at the end of its part.
+PARTS = {
+    "rank": """log proxychains internal/process runtime/cause runtime/container runtime/hooks runtime/inbox runtime/label
+        runtime/launchers runtime/node runtime/rank runtime/services_node runtime/stage runtime/staged""",
+    "node": """cleanup dist env internal/paths runtime/catcher runtime/environment runtime/internet runtime/stall
+        runtime/warning""",
+    "slot": """site internal/json runtime/agents runtime/attempt runtime/budget runtime/cluster runtime/events
+        runtime/handover runtime/history runtime/outcome runtime/queue runtime/retry runtime/services runtime/slot
+        runtime/slot_log runtime/then""",
+}
+_PART_END = """
+if _muster_stage_ends_with {part} "${{BASH_SOURCE[0]}}" "$@"; then
+  [[ ${{BASH_SOURCE[0]}} == "$0" ]] || return 0
+  _muster_stage "${{0%runtime.sh}}." "$@"
+  exit
+fi
+"""
+_END = '\nif [[ ${BASH_SOURCE[0]} == "$0" ]]; then _muster_stage "${0%runtime.sh}." "$@"; fi\n'
 
 
 def frozen_runtime() -> str:
     """The libraries and the runtime as one script, which reads no other file of the toolkit."""
-    parts = [f"#!/usr/bin/env bash\n# The runtime of muster {__version__}, frozen for this run.\n"]
-    for folder in ("lib", "lib/internal", "lib/runtime"):
-        for name in sorted(os.listdir(os.path.join(ROOT, folder))):
+    files = {}
+    for folder in ("", "internal/", "runtime/"):
+        for name in sorted(os.listdir(os.path.join(ROOT, "lib", folder))):
             if name.endswith(".sh"):
-                with open(os.path.join(ROOT, folder, name), encoding="utf-8") as file:
-                    parts.append(f"\n#### {folder}/{name}\n")
-                    parts.append(_SOURCE_LINE.sub("", file.read()))
-    return "".join([*parts, "\n", _DISPATCH])
+                with open(os.path.join(ROOT, "lib", folder, name), encoding="utf-8") as file:
+                    files[folder + name[:-3]] = f"\n#### lib/{folder}{name}\n{_SOURCE_LINE.sub('', file.read())}"
+    texts = [f"#!/usr/bin/env bash\n# The runtime of muster {__version__}, frozen for this run.\n"]
+    for part, names in PARTS.items():
+        texts += [*map(files.pop, names.split()), _PART_END.format(part=part)]
+    return "".join([*texts, *files.values(), _END])

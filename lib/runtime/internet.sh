@@ -64,7 +64,7 @@ _muster_internet_node() {
     # gloo would listen on the address of this node's own name, which proxychains says is 127.0.0.1.
     for _peer in $_MUSTER_PEERS; do
       if _muster_net_route "$_peer" && [[ $_device != lo ]]; then
-        printf 'muster::env::default GLOO_SOCKET_IFNAME=%q\n' "$_device"
+        printf '[[ -v GLOO_SOCKET_IFNAME ]] || export GLOO_SOCKET_IFNAME=%q\n' "$_device"
       fi
     done
   } | sed 's/^declare /&-g /' >>"$_dir/job.env"

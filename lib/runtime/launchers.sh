@@ -49,7 +49,7 @@ _muster_launch_step() {
   # Some releases of srun do not inherit --cpus-per-task. A task that stands for several ranks gets all their CPUs.
   _muster_cluster_srun "$1" --kill-on-bad-exit=1 --input=none \
     ${_slot_cpus:+"--cpus-per-task=$((_slot_cpus * _job_procs_per_node / $1))"} "${@:3}" "${_job_srun_args[@]}" \
-    "$BASH" -c 'source "$_MUSTER_DIR.$SLURM_NODEID/runtime.sh" && _muster_stage "$_MUSTER_DIR.$SLURM_NODEID" "$0"' "$2"
+    "$BASH" -c 'source "$_MUSTER_DIR.$SLURM_NODEID/runtime.sh" "$0" && _muster_stage "$_MUSTER_DIR.$SLURM_NODEID" "$0"' "$2"
 }
 
 # The stages that the launchers start on a node.
@@ -82,7 +82,7 @@ _muster_stage_torchrun() {
   fi
   exec torchrun --nnodes="$_job_nodes" --nproc_per_node="$_job_procs_per_node" "${_meet[@]}" --max_restarts=0 \
     --log_dir="$_MUSTER_DIR.$_MUSTER_NODE/torchrun" --no_python \
-    "$BASH" -c 'source "$_MUSTER_DIR.$_MUSTER_NODE/runtime.sh" && _muster_stage "$_MUSTER_DIR.$_MUSTER_NODE" worker'
+    "$BASH" -c 'source "$_MUSTER_DIR.$_MUSTER_NODE/runtime.sh" worker && _muster_stage "$_MUSTER_DIR.$_MUSTER_NODE" worker'
 }
 
 _muster_stage_worker() {

@@ -34,7 +34,7 @@ _muster_slot() {
     if _muster_handover_begin; then _muster_slot_work; fi
     _muster_agents_stop
     _muster_staged_close
-    muster::tunnel::stop
+    [[ $_job_internet != tunnel ]] || muster::tunnel::stop
     _muster_signal KILL slot
     [[ ! -d $_MUSTER_DIR.0 ]] || _muster_node_remove "$_MUSTER_DIR.0"
   fi

@@ -23,3 +23,16 @@ _muster_stage() {
     esac
   fi
 }
+
+# _muster_stage_ends_with PART RUNTIME [STAGE]: whether the stage needs nothing that follows this part of the runtime.
+# helpers/toolkit.py makes the parts. They leave out what only some jobs use, and such a job reads on to the end.
+_muster_stage_ends_with() {
+  case $1:${3-} in
+    rank:task | rank:per_node | rank:torchrun | rank:worker | node:node | slot:batch) ;;
+    slot:) [[ $2 == "$0" ]] || return ;; # whoever sources the runtime and names no stage wants it all
+    *) return 1 ;;
+  esac
+  source "${2%runtime.sh}./job.env" 2>/dev/null || return
+  [[ -z ${_job_container[0]-}${_job_services[0]-}$_job_internet ]] || return
+  [[ $1 != slot || (-z ${_job_staged[0]-} && $_job_launcher != ray) ]]
+}

@@ -9,10 +9,10 @@ _muster_stall_tick() {
   _size=$(wc -c <"$_slot_log")
   if [[ $_size != "$_heard_size" ]]; then
     _heard_size=$_size _heard_at=$SECONDS
-    _muster_peers_send alive
+    [[ -z ${_slot_remote-} ]] || _muster_peers_send alive
   fi
   ((SECONDS - _heard_at > _job_stall)) || return 0
-  _muster_peers_send stalled
+  [[ -z ${_slot_remote-} ]] || _muster_peers_send stalled
   _muster_stall_declare $((SECONDS - _heard_at))
 }
 

@@ -3,7 +3,7 @@
 
 _muster_attempt() {
   local _launcher _expected=$((_job_nodes * _job_procs_per_node)) _succeeded=0 _deadline='' _stage=running
-  local _heard_at=$SECONDS _heard_size='' _listen_at=0 _tick=$SECONDS _lost_peer=0
+  local _heard_at=$SECONDS _heard_size='' _listen_at=0 _tick=$SECONDS _lost_peer=0 _watcher
   local -a _report
   _muster_launcher_choose || return
   if [[ $_launcher == per_node ]]; then _expected=$_job_nodes; fi
@@ -13,6 +13,7 @@ _muster_attempt() {
   _slot_launched=$SECONDS _slot_retriable=1
   : >"$_MUSTER_DIR.0/launched"
   _muster_spawn _muster_inbox_watch launcher "_muster_launch_$_launcher" </dev/null >&"$_slot_out"
+  _watcher=$!
 
   while _muster_inbox_next "$_tick"; do
     case ${_report[0]} in
@@ -39,12 +40,24 @@ _muster_attempt() {
 
 _muster_attempt_tick() {
   _tick=$SECONDS
+  if [[ -n $_watcher ]] && ! kill -0 "$_watcher" 2>/dev/null; then _muster_attempt_unwatched; fi
   if [[ $_stage == running ]]; then
     _muster_warning_tick
     _muster_stall_tick
   elif ((SECONDS > _deadline)); then
     _muster_attempt_insist
   fi
+}
+
+# The launcher's watcher is gone. If it was killed, no one would ever report the launcher's end.
+_muster_attempt_unwatched() {
+  local _status=0
+  wait "$_watcher" 2>/dev/null || _status=$?
+  _watcher=''
+  ((_status > 128)) || return 0
+  _muster_agents_order stop KILL
+  _muster_signal KILL launcher
+  _muster_report launcher "$_status" 2>&"$_slot_inbox"
 }
 
 # _muster_attempt_exit CODE HOST RANK [DIGEST [CAUSE ROLE RETRY]]

@@ -7,6 +7,7 @@ Warned by SIGUSR1 that its time is up, it saves and exits; started again, it goe
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 from pathlib import Path
@@ -79,6 +80,7 @@ def train(device: torch.device) -> None:
     optimizer = torch.optim.Adam(model.parameters(), lr=float(config["optim"]["lr"]))
     done = restore(checkpoints, model, optimizer)
     parallel = nn.parallel.DistributedDataParallel(model)
+    gc.freeze()  # as in main: the optimizer has imported much more
     if rank == 0:
         print(f"world size {world} on {device.type} ({dist.get_backend()}), {done} of {steps} steps done", flush=True)
 
@@ -105,6 +107,7 @@ def train(device: torch.device) -> None:
 
 
 def main() -> None:
+    gc.freeze()  # what torch has imported stays for good, and searching it for garbage again and again takes a second
     signal.signal(signal.SIGUSR1, lambda number, _: warnings.append(number))
     torch.set_num_threads(1)  # the model is tiny, and ranks may share cores
     device = pick_device()

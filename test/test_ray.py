@@ -71,6 +71,7 @@ def test_tasks_land_on_every_node_and_a_lost_worker_is_a_warning(slurm):
     for name, node in nodes.items():
         assert node["Resources"].items() >= {"CPU": 2, "GPU": 2, "disk": 3, "object_store_memory": 80 << 20}.items()
         assert node["env"].items() >= {"PLACE": name, "RAY_FROM_SITE": "site", "RAY_MINE": "mine"}.items()
+        assert node["env"]["RAY_raylet_client_connect_timeout_milliseconds"] == "100"
     assert not list(run.dir.glob("logs/ray*"))
     until(lambda: not list(long.iterdir()))
     assert_gone(slurm, run.log)

@@ -119,6 +119,10 @@ _muster_ray_node_run() {
     _gpus=${ROCR_VISIBLE_DEVICES//[!,]/}
     HIP_VISIBLE_DEVICES=$(seq -s , 0 "${#_gpus}") && export HIP_VISIBLE_DEVICES
   fi
+  # A raylet often knocks at its own object store too early, and would then sleep for a second. Its patience stays 10 s.
+  if [[ -z ${RAY_raylet_client_connect_timeout_milliseconds-}${RAY_raylet_client_num_connect_attempts-} ]]; then
+    export RAY_raylet_client_connect_timeout_milliseconds=100 RAY_raylet_client_num_connect_attempts=100
+  fi
   _muster_proxychains_exec ray start "${_options[@]}"
 }
 

@@ -12,6 +12,15 @@ _muster_event() {
   [[ -z ${_slot_remote-} ]] || _muster_remote_event "$_json"
 }
 
+# Sets _pid_start to when this process began, which tells it from a later one with the same id.
+_muster_events_pid_start() {
+  local _stat=''
+  local -a _fields
+  read -r _stat 2>/dev/null </proc/$$/stat
+  read -ra _fields <<<"${_stat##*) }"
+  _pid_start=${_fields[19]-}
+}
+
 # _muster_events_read RUN_DIR PLAN: sets _run_state and _run_code from that plan's last whole event that tells a state.
 # _run_code is empty until the run has ended.
 _muster_events_read() {

@@ -77,12 +77,18 @@ _muster_rank_failed() {
 # Leaves this rank its share of the node's GPUs, in order, unless Slurm has bound it to the closest already.
 _muster_rank_bind_gpus() {
   local _name _each=$((_job_gpus_per_node / _job_procs_per_node)) IFS=,
-  local -a _gpus=()
-  for _name in {HIP,CUDA,ROCR,CUDA}_VISIBLE_DEVICES; do
-    read -ra _gpus <<<"${!_name-}"
-    if ((${#_gpus[@]})); then break; fi
-  done
-  if ((${#_gpus[@]} > 0 && ${#_gpus[@]} < _job_gpus_per_node)); then return; fi
-  while ((${#_gpus[@]} < _job_gpus_per_node)); do _gpus+=("${#_gpus[@]}"); done
+  local -a _gpus
+  _muster_rank_visible_gpus "$_job_gpus_per_node"
+  if ((${#_gpus[@]} < _job_gpus_per_node)); then return; fi
   export "$_name=${_gpus[*]:LOCAL_RANK * _job_gpus_per_node / _job_procs_per_node:_each ? _each : 1}"
+}
+
+# _muster_rank_visible_gpus COUNT: sets _name to the variable that picks GPUs last, and _gpus to those that it lists.
+# If none is set, they are CUDA's, and the first COUNT.
+_muster_rank_visible_gpus() {
+  for _name in {HIP,CUDA,ROCR,CUDA}_VISIBLE_DEVICES; do
+    IFS=, read -ra _gpus <<<"${!_name-}"
+    if ((${#_gpus[@]})); then return; fi
+  done
+  while ((${#_gpus[@]} < $1)); do _gpus+=("${#_gpus[@]}"); done
 }

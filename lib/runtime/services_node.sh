@@ -121,13 +121,7 @@ _muster_services_join() {
 # _muster_services_gpus FIRST COUNT: leaves visible that many of the GPUs that are.
 _muster_services_gpus() {
   local _name IFS=,
-  local -a _gpus=()
-  for _name in {HIP,CUDA,ROCR,CUDA}_VISIBLE_DEVICES; do
-    read -ra _gpus <<<"${!_name-}"
-    if ((${#_gpus[@]})); then break; fi
-  done
-  if ((${#_gpus[@]} == 0)); then
-    while ((${#_gpus[@]} < $1 + $2)); do _gpus+=("${#_gpus[@]}"); done
-  fi
+  local -a _gpus
+  _muster_rank_visible_gpus $(($1 + $2))
   export "$_name=${_gpus[*]:$1:$2}"
 }

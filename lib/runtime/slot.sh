@@ -65,14 +65,12 @@ _muster_slot_forget() {
 }
 
 _muster_slot_announce() {
-  local _stat=''
-  local -a _fields
-  read -r _stat 2>/dev/null </proc/$$/stat
-  read -ra _fields <<<"${_stat##*) }"
+  local _pid_start
+  _muster_events_pid_start
   export MUSTER_ATTEMPT=$_slot_attempt
   if ((_past_slot)); then rm -f -- "$MUSTER_STOP_FILE" "$MUSTER_DONE_FILE"; fi
   _muster_event started state=running attempt:="$_slot_attempt" plan:="$_job_plan" slot:=$((_past_slot + 1)) \
-    host="$_slot_host" pid:=$$ pid_start:="${_fields[19]-}" \
+    host="$_slot_host" pid:=$$ pid_start:="$_pid_start" \
     job_id="$_slot_job" nodelist="${_slot_job:+$SLURM_JOB_NODELIST}" own_job:="${_slot_own_job:-false}" ${_slot_interactive:+shell:=true}
 }
 

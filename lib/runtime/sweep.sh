@@ -53,8 +53,8 @@ _muster_sweep_share() {
 
 # Runs the points here, _job_parallel at once. Sets _sweep_state and _sweep_signal; fails unless all have finished.
 _muster_stage_sweep() {
-  local _lane _next=0 _ended=0 _finished=0 _stat='' _signal
-  local -a _tasks _fields _pids=() _points=() _labels=() _plans=()
+  local _lane _next=0 _ended=0 _finished=0 _pid_start _signal
+  local -a _tasks _pids=() _points=() _labels=() _plans=()
   _sweep_state=cancelled _sweep_signal=''
   unset _MUSTER_NODE
   if [[ -e $_job_plan_dir/cancel ]] || grep -q "\"started\".*\"plan\": $_job_plan," "$_job_run_dir/events.jsonl"; then
@@ -67,10 +67,9 @@ _muster_stage_sweep() {
     trap "_muster_sweep_signalled $_signal" "$_signal"
   done
   trap : PIPE
-  read -r _stat 2>/dev/null </proc/$$/stat
-  read -ra _fields <<<"${_stat##*) }"
+  _muster_events_pid_start
   _muster_event started state=running plan:="$_job_plan" slot:="$_job_plan" host="$HOSTNAME" pid:=$$ \
-    pid_start:="${_fields[19]-}" job_id="${SLURM_JOB_NODELIST:+${SLURM_JOB_ID-}}" own_job:=false
+    pid_start:="$_pid_start" job_id="${SLURM_JOB_NODELIST:+${SLURM_JOB_ID-}}" own_job:=false
   while :; do
     for ((_lane = 0; _lane < _job_parallel && _lane < ${#_tasks[@]}; _lane++)); do
       if [[ -n ${_pids[_lane]-} ]] && ! kill -0 "${_pids[_lane]}" 2>/dev/null; then _muster_sweep_ended; fi
@@ -101,13 +100,12 @@ _muster_sweep_start() {
   fi
 }
 
-# Becomes the point's slot, with the lane's share of the GPUs. Of the three variables, the first that is set picks last.
+# Becomes the point's slot, with the lane's share of the GPUs.
 _muster_sweep_point() {
   local _name
   local -a _gpus
   if ((_job_gpus_each)); then
-    for _name in {HIP,CUDA,ROCR,CUDA}_VISIBLE_DEVICES; do [[ -z ${!_name-} ]] || break; done
-    IFS=, read -ra _gpus <<<"${!_name:-$(seq -s , 0 $((_job_parallel * _job_gpus_each - 1)))}"
+    _muster_rank_visible_gpus $((_job_parallel * _job_gpus_each))
     printf -v "$_name" '%s,' "${_gpus[@]:_lane*_job_gpus_each:_job_gpus_each}"
     export "$_name=${!_name%,}"
   fi

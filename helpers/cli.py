@@ -16,15 +16,16 @@ _COMMANDS = {
     "resume": ("commands.resume", "resume"),
     "cancel": ("commands.cancel", "cancel"),
     "check": ("commands.check", "check"),
+    "init": ("commands.init", "init"),
     "node-report": ("commands.nodecheck", "report"),
     "shell": ("commands.shell", "interactive"),
     "sites": ("commands.sites", "sites"),
     "schema": ("commands.schema", "schema"),
     "complete": ("commands.complete", "complete"),
-    "remote-submit": ("remote.commands", "submit"),
-    "remote-wait": ("remote.commands", "wait"),
-    "remote-by-hand": ("remote.commands", "by_hand"),
-    "sweep-wait": ("sweep.follow", "wait"),
+    "remote-submit": ("commands.remote", "submit"),
+    "remote-wait": ("commands.remote", "wait"),
+    "remote-by-hand": ("commands.remote", "by_hand"),
+    "sweep-wait": ("commands.sweep_follow", "wait"),
 }
 
 

@@ -1,8 +1,10 @@
 """However a job ends, its code is right and nothing of it is left."""
 
 import os
+import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import EVERY, LOCAL, RANKED, SLURM, until
@@ -67,6 +69,19 @@ def test_a_killed_shim_is_a_failure(slurm, how):
     shim = "read -r _ _ _ shim _ </proc/$PPID/stat"
     run = slurm.call(*slurm.command(f"command: {shim}; ((RANK)) || kill -KILL $shim; sleep 1000", *RANKED[how]))
     assert (run.code > 0, run.json["state"]) == (True, "failed"), run
+    slurm.assert_clean()
+
+
+@pytest.mark.parametrize("how", ["local-tasks", "slurm-tasks"])
+def test_a_killed_watcher_of_the_launcher_is_a_failure(slurm, how):
+    process = slurm.start(f"command: {READY}; sleep 1000", *RANKED[how])
+    wait_for_ranks(slurm)
+    (events,) = slurm.folder.glob("outputs/*/events.jsonl")
+    (supervisor,) = re.findall(r'"pid": (\d+)', events.read_text())
+    children = Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split()
+    os.kill(int(children[-1]), signal.SIGKILL)
+    run = slurm.finish(process)
+    assert (run.code, run.json["state"]) == (137, "failed"), run
     slurm.assert_clean()
 
 

@@ -3,7 +3,7 @@
 
 # _muster_local_submit PLAN_DIR: runs it to its end. Sets _run_state and _run_code; returns the code.
 _muster_local_submit() {
-  source "$1/runtime.sh" || return 1
+  source "$1/runtime.sh" batch || return 1
   _muster_slot "$1" attached
   _run_code=$? _run_state=$_slot_state
   if [[ $_slot_signal == INT ]]; then _run_interrupted=1; fi

@@ -65,7 +65,7 @@ _muster_stage_task() {
 _muster_stage_per_node() {
   _muster_node_join
   export NODE_RANK=${_MUSTER_NODE_RANK:-$_MUSTER_NODE}
-  unset SLURM_NTASKS # or Lightning takes Slurm's tasks for its ranks
+  ((_job_trainium)) || unset SLURM_NTASKS # or Lightning takes Slurm's tasks for its ranks
   _muster_rank "$NODE_RANK" "node$NODE_RANK"
 }
 

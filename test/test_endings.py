@@ -173,6 +173,17 @@ def test_scancel_gives_ranks_one_term_and_time_to_save(slurm, how):
     slurm.assert_clean()
 
 
+def test_a_term_that_reaches_the_batch_script_first_is_still_one(slurm):
+    slurm.write(
+        "a.sh",
+        f"trap 'echo term; ((++n > 1)) || {{ sleep 4 & wait; exit; }}' TERM; {READY}; while :; do sleep 1 & wait; done",
+    )
+    run = slurm.run("command: [bash, a.sh]", "--submit")
+    wait_for_ranks(slurm, 1)
+    slurm.call("bash", "-c", f"scancel --batch --signal=TERM {run.job}; sleep 0.3; scancel {run.job}")
+    assert (run.wait()["state"], run.lines.count("term")) == ("cancelled", 1)
+
+
 def test_the_time_limit_is_not_success(slurm):
     process = slurm.start(f"command: trap 'exit 0' TERM; {READY}; sleep 1000 & wait\nslurm: {{time: 5}}", "--wait")
     wait_for_ranks(slurm, 1)

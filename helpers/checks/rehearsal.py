@@ -10,7 +10,7 @@ from .. import probe, toolkit
 from ..errors import WARNINGS, Problems, warn
 from ..formats import shell
 from ..formats.tree import child
-from ..planning import revision, rundir
+from ..planning import frozen, revision
 from ..planning.plan import Plan, Run, run_in
 from ..planning.unset import FROM_SLURM
 from . import program, tunnel
@@ -31,7 +31,7 @@ def _rehearse(plan: Plan, run: Run, problems: Problems) -> None:
         return
     # What another check has found: the same key, on the same line.
     said = {(error.where, re.split(r"[:. ]", error.message)[0]) for error in (*problems.found, *WARNINGS)}
-    job_env = rundir.job_env(plan, run) + shell.assignments("_check_", {"programs": program.of_services(plan)})
+    job_env = frozen.job_env(plan, run) + shell.assignments("_check_", {"programs": program.of_services(plan)})
     for name, text in (("job.env", job_env), ("runtime.sh", toolkit.frozen_runtime())):
         with open(os.path.join(folder, name), "w", encoding="utf-8", errors="surrogateescape") as file:
             file.write(text)

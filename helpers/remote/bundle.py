@@ -13,7 +13,7 @@ from ..blocks import checkout
 from ..errors import ConfigError, warn
 from ..formats import shell
 from ..formats.writer import to_yaml
-from ..planning import rundir, succession
+from ..planning import frozen, rundir, succession
 from ..planning.plan import Plan, Run, is_inside, run_in
 from ..reading import record, runs
 from . import api
@@ -41,8 +41,8 @@ def write(plan: Plan, run: Run) -> dict[str, Any]:
     }
     _check_own_paths(plan, run)
     os.mkdir(directory)
-    job_env = rundir.job_env(plan, on_node, variables)
-    rundir.write(directory, {"job.env": job_env, "config.yaml": rundir.settings_text(on_node.job)})
+    job_env = frozen.job_env(plan, on_node, variables)
+    rundir.write(directory, {"job.env": job_env, "config.yaml": frozen.settings_text(on_node.job)})
     _share(folder + "/runtime.sh", directory)
     if travels:
         _share(archive, directory)

@@ -10,7 +10,7 @@ from ..formats import shell
 from ..formats.tree import Scalar
 from ..formats.words import plural
 from ..formats.writer import to_yaml
-from ..planning import revision, rundir, succession
+from ..planning import frozen, revision, rundir, succession
 from ..planning.plan import Plan, Run, run_in
 from . import arrays, variants
 from .index import folder_name, label
@@ -31,7 +31,7 @@ def write_plan(first: Plan, sweep: Sweep, directory: str) -> Run:
     for at, variant in enumerate(sweep.variants, 1):
         os.makedirs(template := f"{folder}/templates/{at}")
         point = run_in(variant.template, f"{directory}/points/{variants.marker(0)}")._replace(code=run.code)
-        rundir.write(template, rundir.plan_files(variant.template, point))
+        rundir.write(template, frozen.plan_files(variant.template, point))
         for number, words in variant.words.items():
             if first.decision.remote:
                 own = variant.first._replace(sweep=None, start=variant.first.start._replace(code=run.code))
@@ -43,7 +43,7 @@ def write_plan(first: Plan, sweep: Sweep, directory: str) -> Run:
 
     scripts = arrays.scripts(sweep, queued, directory, folder)
     variables: dict[str, shell.Value] = {
-        "format": rundir.FORMAT,
+        "format": frozen.FORMAT,
         "name": first.job.text("name"),
         "backend": first.decision.backend,
         "run_dir": directory,
@@ -71,7 +71,7 @@ def write_plan(first: Plan, sweep: Sweep, directory: str) -> Run:
     job = sweep.job.with_node("config", Scalar("config.yaml", sweep.job.tree.where))
     files = {
         "tasks": "".join(tasks[number] for number in order),
-        "config.yaml": rundir.settings_text(job),
+        "config.yaml": frozen.settings_text(job),
         "job.yaml": to_yaml(job.tree),
         "runtime.sh": toolkit.frozen_runtime(),
         "job.env": shell.assignments("_job_", variables),

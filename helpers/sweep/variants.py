@@ -19,7 +19,7 @@ from ..formats.tree import Node, Scalar, is_null
 from ..formats.writer import to_yaml
 from ..jobfile.job import Job
 from ..jobfile.options import Options
-from ..planning import plan, rundir, slots
+from ..planning import frozen, plan, slots
 from ..planning.plan import Plan, Start
 from . import grid
 from .grid import Choice, Setting
@@ -147,7 +147,7 @@ class _Planner:
         if problems.found or not template:
             return None
         folder = os.path.join(first.output_root, "run")
-        wanted, got = (rundir.plan_files(one, plan.run_in(one, folder)) for one in (first, template))
+        wanted, got = (frozen.plan_files(one, plan.run_in(one, folder)) for one in (first, template))
         for name in wanted.keys() - {"plan.json"}:
             text = got[name]
             for at, word in enumerate(words, 1):

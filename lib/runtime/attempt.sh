@@ -97,7 +97,7 @@ _muster_attempt_service() {
 
 _muster_attempt_signal() {
   if [[ $1 != INT ]]; then
-    _muster_attempt_terminated TERM
+    _muster_attempt_terminated "TERM${_slot_own_job:+ unless Slurm does}"
   elif [[ $_stage == running ]]; then
     _muster_slot_say "interrupted; stopping (Ctrl-C again to kill)"
     _muster_attempt_stop INT 5

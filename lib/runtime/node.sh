@@ -24,6 +24,7 @@ _muster_stage_node() {
   fi
   while read -r _order _signal || (($? > 128)); do
     # When Slurm ends a job it signals every process itself, and a second TERM could cut a checkpoint short.
+    if [[ $_signal == 'TERM unless Slurm does' ]]; then _muster_node_await_term; _signal=TERM; fi
     if [[ $_signal == TERM && -n $_terminated ]]; then _signal=''; fi
     case $_order in
       stop) _muster_node_stop_ranks "$_signal" ;;
@@ -41,6 +42,12 @@ _muster_stage_node() {
   fi
   if _muster_container_outside; then _muster_container_close "$_dir/container"; fi
   muster::cleanup
+}
+
+# Slurm's TERM reaches the supervisor first, whose order can then overtake it on the way here.
+_muster_node_await_term() {
+  local _deadline=$((SECONDS + 3))
+  while [[ -z $_terminated ]] && ((SECONDS < _deadline)); do sleep 0.05; done
 }
 
 _muster_node_open() {

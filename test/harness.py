@@ -68,8 +68,8 @@ class Run:
 
     @property
     def lines(self):
-        """What the program printed, without labels."""
-        return re.findall(r"^(?:node)?\d+: (.*)", self.log, re.MULTILINE)
+        """What the program printed, without labels. Whether its bash tells of a child's TERM is a race."""
+        return re.findall(r"^(?:node)?\d+: (?!Terminated$)(.*)", self.log, re.MULTILINE)
 
     @property
     def events(self):

@@ -104,6 +104,7 @@ class User:
         inherited = re.compile("SLURM|SBATCH|SRUN|_?MUSTER|OMP_|PYTHONUNBUFFERED|CUDA_VISIBLE")
         self.env = {name: value for name, value in os.environ.items() if not inherited.match(name)}
         self.env.update(PWD=str(folder), TMPDIR=str(self.tmp), XDG_CONFIG_HOME=str(folder / ".config"))
+        self.env.update({"MUSTER_PYTHON": os.environ["TEST_PYTHON"]} if "TEST_PYTHON" in os.environ else {})
         self.env["XDG_STATE_HOME"] = str(folder.parent / f"{folder.name}-state")
         self.env["PATH"] = f"{Path(sys.executable).parent}:{self.env['PATH']}"
         self.write("show.sh", f'#!/bin/sh\nexec python -c "{SHOW}" "$@" >"$MUSTER_RUN_DIR/shown.$$"\n').chmod(0o755)

@@ -1,5 +1,6 @@
 """The Python API, in programs of the user's."""
 
+import importlib.util
 import os
 import re
 import shutil
@@ -192,6 +193,7 @@ def test_the_manual(user, python):
     assert "0: trained" in run.out
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("mypy"), reason="needs mypy")
 def test_a_users_type_checker_sees_the_types(user, program):
     user.write("typed.py", "import muster\nrun: muster.Run = muster.run({})\nreveal_type(run.job_ids)\nmuster.rnu")
     said = user.call(sys.executable, "-m", "mypy", "--strict", "typed.py").out

@@ -1,5 +1,6 @@
 """`muster init --from` for the HyperPod recipes' configs and CloudAI's tests: the job that results, and what is listed."""
 
+import os
 import re
 import sys
 
@@ -9,7 +10,9 @@ from muster import importing
 from muster.importing import draft
 from test_dynamo import AIPERF, TOOL, given, mocker, words  # noqa: F401 (fixtures are found by name)
 
-needs_toml = pytest.mark.skipif(sys.version_info < (3, 11), reason="tomllib came with Python 3.11")
+needs_toml = pytest.mark.skipif(
+    sys.version_info < (3, 11) or "TEST_PYTHON" in os.environ, reason="tomllib came with Python 3.11"
+)
 
 SLURM = """
     defaults: [_self_, {override hydra/job_logging: stdout}]

@@ -52,6 +52,7 @@ def test_an_installed_muster_runs_the_examples(slurm, repository, tmp_path, how)
 
 
 def test_unfit_pythons_are_passed_over(user):
+    user.env.pop("MUSTER_PYTHON", None)
     user.call(sys.executable, "-m", "venv", "--without-pip", "bare")
     user.stand_in("python3", f'echo python3 >>tried; exec {user.folder}/bare/bin/python "$@"')
     user.stand_in("python", f'echo python >>tried; exec {sys.executable} "$@"')

@@ -55,6 +55,11 @@ def argv(job: Job) -> list[str]:
     return ["", "-c", script, "command", *arguments]
 
 
+def _counts_from_zero(bash: str) -> bool:
+    """Older releases number the lines of `bash -c` so."""
+    return "line 0:" in (_ask_once(bash, "-n", "-c", ")") or (0, ""))[1]
+
+
 def check_syntax(job: Job, bash: str, problems: Problems) -> None:
     """Has bash parse each piece of shell, so that a stray quote is found before the queue and not after it."""
     services = [f"services.{name}" for name in job.names("services")]
@@ -64,7 +69,8 @@ def check_syntax(job: Job, bash: str, problems: Problems) -> None:
         for step in ([node] if isinstance(node, Scalar) else [] if key in commands else job.scalars(key))[:100]:
             result = _ask_once(bash, "-O", "extglob", "-n", "-c", "--", step.text, "")
             if result and result[0] and (said := re.search(r"line (\d+): (.*)", result[1])):
-                where = step.where._replace(line=step.where.line + int(said[1])) if step.style == "|" else step.where
+                line = step.where.line + int(said[1]) + _counts_from_zero(bash)
+                where = step.where._replace(line=line) if step.style == "|" else step.where
                 problems.add(where, f"{key} is not valid bash ({said[2]}); check its quotes and brackets")
     for key in filter(job.node, (f"{key}.ready.log" for key in services)):
         if (result := _ask_once(bash, "-c", '[[ "" =~ $0 ]]', job.text(key))) and result[0] == 2:

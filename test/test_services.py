@@ -283,3 +283,11 @@ def test_check_looks_at_services_as_it_does_at_the_job(user):
     for part in ("nonesuch is not found", "services.a.env.X needs $UNSET", "nope.sif does not exist"):
         assert part in said, check
     assert (check.code, "env.Y" in said, "inside is not" in said) == (2, False, False)
+
+
+def test_a_service_that_hears_of_a_cancel_before_its_keeper_has_not_failed(slurm):
+    job = """
+    command: touch go; sleep 300
+    services: {a: {command: 'until [[ -e go ]]; do sleep 0.05; done; exec scancel $SLURM_JOB_ID'}}
+    """
+    assert slurm.run(job, "--submit").wait()["state"] == "cancelled"

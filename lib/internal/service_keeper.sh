@@ -123,6 +123,7 @@ _muster_service_run() {
   trap : INT HUP USR1 USR2
   { (_muster_service_become "${_service_command[@]}") >>"$_service_log" 2>&1; } 2>/dev/null
   _status=$?
+  [[ -n $_terminated || -z ${SLURM_JOB_ID-} ]] || sleep 0.2 # Slurm signals a job's processes one by one
   if [[ -n $_terminated ]]; then
     _muster_service_tell terminated
   elif ((_status == 0)); then

@@ -4,14 +4,14 @@
 # Settles _slot_state. Whatever happened after a signal, or after Slurm took the job, is their doing.
 _muster_outcome() {
   local _own=$_slot_culprit
-  if [[ -n $_slot_signal$_slot_warned$_slot_bad ]] || ((_slot_code == 143)); then _muster_cluster_why_stopped; fi
+  if [[ -n $_slot_signal$_slot_warned$_slot_bad || $_own == service ]] || ((_slot_code == 143)); then _muster_cluster_why_stopped; fi
   if [[ $_slot_stopped == requeued ]]; then # a job that is back in the queue no longer shows why
     case ${_slot_notes[*]} in
       *'DUE TO PREEMPTION'*) _slot_stopped=preempted ;;
       *'DUE TO NODE FAILURE'*) _slot_stopped=node ;;
     esac
   fi
-  if [[ -n $_slot_stopped && ($_slot_role == follow_on || $_slot_code == @(137|143)) ]]; then _own=''; fi
+  if [[ -n $_slot_stopped && ($_own == service || $_slot_role == follow_on || $_slot_code == @(137|143)) ]]; then _own=''; fi
 
   if [[ -n $_slot_succeeded && (-e $MUSTER_DONE_FILE || -z $_slot_state$_slot_warned$_slot_signal) ]]; then
     _slot_state=finished _slot_code=0 _slot_reason=''

@@ -184,6 +184,10 @@ def test_a_term_that_reaches_the_batch_script_first_is_still_one(slurm):
     assert (run.wait()["state"], run.lines.count("term")) == ("cancelled", 1)
 
 
+def test_ranks_that_hear_of_a_cancel_before_muster_have_not_finished(slurm):
+    assert slurm.run("command: trap '' TERM; scancel $SLURM_JOB_ID", "--submit").wait()["state"] == "cancelled"
+
+
 def test_the_time_limit_is_not_success(slurm):
     process = slurm.start(f"command: trap 'exit 0' TERM; {READY}; sleep 1000 & wait\nslurm: {{time: 5}}", "--wait")
     wait_for_ranks(slurm, 1)

@@ -33,6 +33,11 @@ _muster_attempt() {
   done
   if ((_succeeded == _expected)); then
     _slot_succeeded=1
+    # Slurm signals processes one by one, so the ranks may have answered its TERM before any of ours got one.
+    if [[ -n $_slot_own_job && -z $_slot_state$_slot_warned$_slot_signal && ! -e $MUSTER_DONE_FILE ]] &&
+      (_muster_cluster_why_stopped; [[ $_slot_stopped == @(limit|cancelled) ]]); then
+      _muster_slot_fail 143 'the ranks ended as Slurm stopped the job'
+    fi
   elif ((_succeeded + _lost_peer < _expected)); then
     _muster_slot_fail "$((_report[1] ? _report[1] : 1))" "the launcher ended with code ${_report[1]} before every rank had finished"
   fi

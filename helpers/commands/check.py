@@ -13,7 +13,7 @@ from ..errors import ConfigError, Problems
 from ..formats import colour, shell
 from ..formats.table import table, to_line
 from ..formats.tree import Map, is_blank
-from ..formats.words import plural
+from ..formats.words import cut, plural
 from ..jobfile import options
 from ..keys import BLOCKS, KEYS
 from ..planning.plan import Plan, draft
@@ -76,7 +76,7 @@ def _settings(plan: Plan | None) -> Iterator[tuple[str, str, str]]:
 
 def _text(plan: Plan | None, problems: list[ConfigError], warnings: list[ConfigError]) -> str:
     rows = [(key, " ".join(value.split()), origin) for key, value, origin in _settings(plan)]
-    lines = table([(key, value if len(value) <= 48 else value[:45] + "...", origin) for key, value, origin in rows])
+    lines = table([(key, cut(value, 48), origin) for key, value, origin in rows])
     lines += [""] * bool(lines)
     coloured = colour.suits(3)  # which the bash side joins to the user's stdout
     lines += [colour.marked(f"warning: {item}", coloured) for item in warnings]

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Union
 
+from ..formats.words import printable
 from ..keys import KEYS
 
 _WIDTH = 110
@@ -110,7 +111,7 @@ def _at(note: Note) -> str:
 
 def _comment(text: str, indent: str) -> Iterator[str]:
     for line in text.splitlines():
-        line = "".join(char if char.isprintable() else " " for char in line)
+        line = printable(line)
         hanging = "    " * line.startswith(" ")
         for part in textwrap.wrap(
             line, _WIDTH, subsequent_indent=hanging, break_long_words=False, break_on_hyphens=False

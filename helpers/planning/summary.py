@@ -6,7 +6,7 @@ from ..blocks import internet
 from ..errors import DEFAULT
 from ..formats import duration, shell
 from ..formats.reader import display
-from ..formats.words import plural
+from ..formats.words import cut, plural
 from ..jobfile import resolve
 from . import slots, slurm
 from .plan import Plan, Run, run_in
@@ -74,7 +74,7 @@ def _command(run: Run) -> str:
         text = f"{lines[0]} ... ({len(lines)} lines) {shell.join(run.job.texts('args'))}"
     else:
         text = f"{script} {shell.join(run.job.texts('args'))}"
-    return text.rstrip() if len(text) <= 400 else text[:397] + "..."
+    return cut(text, 400).rstrip()
 
 
 def _option(option: slurm.Option) -> str:

@@ -6,6 +6,7 @@ import re
 
 from ...formats import duration
 from ...keys import sbatch_options
+from ...keys.sweep import MAX_POINTS
 from ..draft import Draft
 from . import shape
 from .launch import Launch
@@ -19,7 +20,6 @@ STARTED = "muster starts the ranks, and labels their output"
 _LOG = ("output", "error", "open_mode", "label", "unbuffered")
 _OF_A_CALL = "wait test_only parsable quiet verbose help usage version".split()
 _OF_A_STEP = [*_OF_A_CALL, *"kill_on_bad_exit jobid job_name preserve_env pty account partition time qos".split()]
-_MAX_ARRAY = 10_000
 
 
 def of_sbatch(asked: dict[str, Option], script: str, draft: Draft) -> None:
@@ -55,9 +55,9 @@ def _array(option: Option, script: str, draft: Draft) -> None:
     numbers: list[int] = []
     for part in ranges.strip("[]").split(","):
         if match := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d*))?)?", part):
-            numbers += range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))[: _MAX_ARRAY + 1]
-        if not match or not 0 < len(numbers) <= _MAX_ARRAY:
-            draft.doubt(option.line, f"{option} was dropped; write a `sweep` of at most {_MAX_ARRAY:,} points")
+            numbers += range(int(match[1]), int(match[2] or match[1]) + 1, int(match[3] or 1))[: MAX_POINTS + 1]
+        if not match or not 0 < len(numbers) <= MAX_POINTS:
+            draft.doubt(option.line, f"{option} was dropped; write a `sweep` of at most {MAX_POINTS:,} points")
             return
     draft.set("env.SLURM_ARRAY_TASK_ID", numbers[0], "the sweep sets it")
     for name, number in (("COUNT", len(numbers)), ("MIN", min(numbers)), ("MAX", max(numbers))):
